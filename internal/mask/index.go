@@ -1,0 +1,85 @@
+package mask
+
+import (
+	"iter"
+	"slices"
+)
+
+// headLength is how many leading bytes of a pattern the index is keyed by.
+const headLength = 4
+
+// index finds any of a changing set of patterns in time that doesn't grow with their number.
+type index struct {
+	// owners counts who has added each pattern.
+	owners map[string]int
+	// lengths gives the lengths of the patterns that start with a head.
+	lengths map[string][]lengthCount
+	// short counts the patterns of each length below headLength.
+	short [headLength]int
+}
+
+type lengthCount struct{ length, patterns int }
+
+func newIndex() index {
+	return index{owners: map[string]int{}, lengths: map[string][]lengthCount{}}
+}
+
+func (x *index) isEmpty() bool { return len(x.owners) == 0 }
+
+func (x *index) has(pattern string) bool { return x.owners[pattern] > 0 }
+
+func (x *index) add(pattern string) {
+	if x.owners[pattern]++; x.owners[pattern] == 1 {
+		x.count(pattern, 1)
+	}
+}
+
+func (x *index) remove(pattern string) {
+	if x.owners[pattern]--; x.owners[pattern] == 0 {
+		delete(x.owners, pattern)
+		x.count(pattern, -1)
+	}
+}
+
+func (x *index) count(pattern string, change int) {
+	if len(pattern) < headLength {
+		x.short[len(pattern)] += change
+		return
+	}
+	head := pattern[:headLength]
+	lengths := x.lengths[head]
+	i := slices.IndexFunc(lengths, func(l lengthCount) bool { return l.length == len(pattern) })
+	if i < 0 {
+		i, lengths = len(lengths), append(lengths, lengthCount{length: len(pattern)})
+	}
+	if lengths[i].patterns += change; lengths[i].patterns == 0 {
+		lengths = slices.Delete(lengths, i, i+1)
+	}
+	if len(lengths) == 0 {
+		delete(x.lengths, head)
+	} else {
+		x.lengths[head] = lengths
+	}
+}
+
+// occurrences yields every place where a pattern stands in text.
+func (x *index) occurrences(text string) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		try := func(start, length int) bool {
+			end := start + length
+			return end > len(text) || !x.has(text[start:end]) || yield(span{start, end})
+		}
+		for start := range len(text) {
+			for length, patterns := range x.short {
+				if patterns > 0 && !try(start, length) {
+					return
+				}
+			}
+			for _, l := range x.lengths[text[start:min(start+headLength, len(text))]] {
+				if !try(start, l.length) {
+					return
+				}
+			}
+		}
+	}
+}
