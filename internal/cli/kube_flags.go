@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"kedge/internal/buildinfo"
+	"kedge/internal/failure"
+)
+
+// kubeFlags choose the cluster, and the namespace that holds kedge's own records.
+type kubeFlags struct{ kubeconfig, context, stateNamespace string }
+
+func addKubeFlags(cmd *cobra.Command) *kubeFlags {
+	f := &kubeFlags{}
+	flags := cmd.Flags()
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default: $KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount)")
+	flags.StringVar(&f.context, "context", "", "kubeconfig context (default: the current one)")
+	flags.StringVar(&f.stateNamespace, "state-namespace", "kedge-system", "namespace of the lease and of the status, drift and suspend records")
+	return f
+}
+
+// config returns a new configuration with no client-side rate limit: the API server's own fairness decides.
+func (f *kubeFlags) config() (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: f.context}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, (&failure.Error{Err: errors.New("no cluster is configured")}).WithHint("set KUBECONFIG or pass --kubeconfig")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
+	config.QPS = -1
+	config.UserAgent = "kedge/" + buildinfo.Version()
+	return config, nil
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"log/slog"
+
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+)
+
+type logFlags struct{ format, level string }
+
+func addLogFlags(root *cobra.Command) *logFlags {
+	f := &logFlags{}
+	addChoice(root, root.PersistentFlags(), &f.format, "log-format", "", "format of logs", "text", formatJSON)
+	addChoice(root, root.PersistentFlags(), &f.level, "log-level", "", "least level to log", "info", "debug", "warn", "error")
+	return f
+}
+
+// start sets the app's logger and sends the logs of Helm and client-go through it, and so through the masker.
+func (f *logFlags) start(a *app) error {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(f.level)); err != nil {
+		return err
+	}
+	options := &slog.HandlerOptions{Level: level}
+	var handler slog.Handler = slog.NewTextHandler(a.stderr.file, options)
+	if f.format == formatJSON {
+		handler = slog.NewJSONHandler(a.stderr.file, options)
+	}
+	a.log = slog.New(a.masker.Handler(handler))
+	slog.SetDefault(a.log)
+	klog.SetSlogLogger(a.log)
+	return nil
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"kedge/internal/buildinfo"
+	"kedge/internal/failure"
+)
+
+func newRootCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kedge",
+		Short: "Keep a Kubernetes cluster equal to a folder in Git",
+		Long: `kedge keeps a Kubernetes cluster equal to a folder in Git.
+
+A TARGET is an environment (prod) or one of its releases (prod/web).
+Results go to standard output, progress and logs to standard error.`,
+		Example: `  kedge check
+  kedge diff prod
+  kedge run prod --repo https://git.example.com/shop/deploy.git`,
+		Version:       buildinfo.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	logs := addLogFlags(root)
+	root.PersistentPreRunE = func(*cobra.Command, []string) error { return logs.start(a) }
+	root.SetFlagErrorFunc(usageError)
+
+	addGroup(root, "Deploy:", []*cobra.Command{
+		// run, sync, suspend, resume
+	})
+	addGroup(root, "Review before merging:", []*cobra.Command{
+		// check, diff, render, values
+	})
+	addGroup(root, "See what runs:", []*cobra.Command{
+		// status, history, drift, ui
+	})
+	addGroup(root, "Change the repository:", []*cobra.Command{
+		// promote, rollback, pin, unpin, init, add
+	})
+	addGroup(root, "Move in and out:", []*cobra.Command{
+		// install, import, disown
+	})
+	root.AddCommand(newVersionCommand(a))
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		if validate := cmd.Args; validate != nil {
+			cmd.Args = func(cmd *cobra.Command, args []string) error { return usageError(cmd, validate(cmd, args)) }
+		}
+		root.AddCommand(cmd)
+	}
+}
+
+// usageError adds the way to call cmd to an error in its flags or arguments.
+func usageError(cmd *cobra.Command, err error) error {
+	if err == nil {
+		return nil
+	}
+	return (&failure.Error{Err: err}).WithHint("usage is %q; see %s --help", cmd.UseLine(), cmd.CommandPath())
+}
