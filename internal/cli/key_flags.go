@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"kedge/internal/secrets"
+)
+
+// keyFlags name the keys that decrypt sops files.
+type keyFlags struct{ options secrets.Options }
+
+func addKeyFlags(cmd *cobra.Command) *keyFlags {
+	f := &keyFlags{}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.options.KeyFiles, "sops-key-file", nil,
+		"`file` or folder of age, SSH or PGP private keys, besides $SOPS_AGE_KEY_FILE and $SOPS_AGE_KEY (repeatable)")
+	flags.StringSliceVar(&f.options.RemoteKeys, "sops-remote-key", nil,
+		"`key` of Vault, AWS KMS, GCP KMS or Azure Key Vault that sops files may use, written as for sops (repeatable)")
+	flags.StringVar(&f.options.VaultTokenFile, "vault-token-file", "", "`file` with the token for Vault or OpenBao (default: $VAULT_TOKEN)")
+	return f
+}
+
+// keyring joins the keys of the flags and of the environment.
+func (f *keyFlags) keyring() (*secrets.Keyring, error) {
+	options := f.options
+	options.AgeKeys = os.Getenv("SOPS_AGE_KEY")
+	if file := os.Getenv("SOPS_AGE_KEY_FILE"); file != "" {
+		options.KeyFiles = append([]string{file}, options.KeyFiles...)
+	}
+	return secrets.NewKeyring(options)
+}

@@ -1,0 +1,45 @@
+// Package secrets decrypts sops files in memory, with the operator's keys
+// alone: it starts no program, and a file never chooses where a credential goes.
+package secrets
+
+import (
+	"bytes"
+
+	"kedge/internal/yamlfile"
+)
+
+// ciphertextMark starts each encrypted value, and the MAC that every sops file has.
+const ciphertextMark = "ENC[AES256_GCM,data:"
+
+// Document is a decrypted file. It is shared and must not be changed.
+type Document struct {
+	// Plain is in the file's format, without comments and sops metadata.
+	// Each key is on the line that it has in the encrypted file.
+	Plain []byte
+	// Paths lead to the values that were encrypted, with a list's index in decimal.
+	Paths [][]string
+	// Texts are those values, in the same order.
+	Texts []string
+}
+
+// IsEncrypted reports whether data holds sops ciphertext outside a comment.
+// That includes a file that has lost its metadata, which Decrypt then refuses.
+func IsEncrypted(data []byte) bool {
+	text, _ := yamlfile.Text(data) // what isn't text is refused by its reader
+	if !bytes.Contains(text, []byte(ciphertextMark)) {
+		return false
+	}
+	for line := range bytes.Lines(text) {
+		before, after, found := bytes.Cut(line, []byte(ciphertextMark))
+		if found && !isComment(before) && bytes.Contains(after, []byte(",iv:")) {
+			return true
+		}
+	}
+	return false
+}
+
+// isComment reports whether the start of a line opens a comment. After a quote, # may be part of a string.
+func isComment(start []byte) bool {
+	code, _, found := bytes.Cut(start, []byte("#"))
+	return found && !bytes.ContainsAny(code, `"'`)
+}
