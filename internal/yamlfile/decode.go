@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"reflect"
@@ -26,7 +27,8 @@ type Advisor interface {
 
 // Decode fills the struct that out points to from the file's one document, by
 // its yaml tags. Strings are read as typed and null leaves a field alone. It
-// decodes all that it can, and returns every unknown key and wrong type.
+// decodes all that it can, and returns every unknown key and wrong type. A
+// field's shape tag is the hint for a value that is not the map or list it should be.
 func (f *File) Decode(out any) error {
 	if len(f.Documents) == 0 {
 		return nil
@@ -41,12 +43,30 @@ func (f *File) Decode(out any) error {
 
 type decoder struct {
 	file *File
+	path []string
 	errs []error
+}
+
+// Misread reports whether Decode failed at, above or below path, or met a
+// misspelling of its last key. What was decoded there can't be trusted.
+func (f *File) Misread(path ...string) bool {
+	return slices.ContainsFunc(f.misread, func(failed []string) bool {
+		shorter := min(len(failed), len(path))
+		return slices.Equal(failed[:shorter], path[:shorter])
+	})
+}
+
+// below runs decode one level further down the path.
+func (d *decoder) below(name string, decode func()) {
+	d.path = append(d.path, name)
+	decode()
+	d.path = d.path[:len(d.path)-1]
 }
 
 func (d *decoder) fail(line int, format string, args ...any) *failure.Error {
 	err := d.file.Errorf(line, format, args...)
 	d.errs = append(d.errs, err)
+	d.file.misread = append(d.file.misread, slices.Clone(d.path))
 	return err
 }
 
@@ -77,6 +97,7 @@ func (d *decoder) decodeMap(c Child, out reflect.Value) {
 		if out.Kind() == reflect.Struct {
 			err.Hint += "; the keys are " + strings.Join(keysOf(out.Type()), ", ")
 		}
+		err.Hint = cmp.Or(c.shape, err.Hint)
 		return
 	}
 	if out.Kind() == reflect.Map {
@@ -88,7 +109,7 @@ func (d *decoder) decodeMap(c Child, out reflect.Value) {
 			continue
 		}
 		value := reflect.New(out.Type().Elem()).Elem()
-		d.decode(entry, value)
+		d.below(entry.Name, func() { d.decode(entry, value) })
 		out.SetMapIndex(reflect.ValueOf(entry.Name), value)
 	}
 }
@@ -114,27 +135,31 @@ func entries(mapping *yaml.Node) []Child {
 func (d *decoder) decodeField(entry Child, out reflect.Value) {
 	for _, field := range fieldsOf(out.Type()) {
 		if field.key == entry.Name {
-			d.decode(entry, out.FieldByIndex(field.Index))
+			entry.shape = field.Tag.Get("shape")
+			d.below(entry.Name, func() { d.decode(entry, out.FieldByIndex(field.Index)) })
 			return
 		}
 	}
-	err := d.fail(entry.Line, "unknown key %q", entry.Name)
+	var advice string
 	if advisor, is := out.Interface().(Advisor); is {
-		err.Hint = advisor.Advice(entry.Name)
+		advice = advisor.Advice(entry.Name)
 	}
-	if err.Hint == "" {
-		err.Hint = spelling.Hint(entry.Name, keysOf(out.Type()))
-	}
+	keys := keysOf(out.Type())
+	d.below(cmp.Or(spelling.Nearest(entry.Name, keys), entry.Name), func() {
+		d.fail(entry.Line, "unknown key %q", entry.Name).Hint = cmp.Or(advice, spelling.Hint(entry.Name, keys))
+	})
 }
 
 func (d *decoder) decodeList(c Child, out reflect.Value) {
 	if c.Value.Kind != yaml.SequenceNode {
-		d.fail(c.Line, "%s must be a list", c.Name).WithHint(`start each item with "- ", or write %s: [first, second]`, c.Name)
+		d.fail(c.Line, "%s must be a list", c.Name).Hint = cmp.Or(c.shape, `start each item with "- ", or write `+c.Name+": [first, second]")
 		return
 	}
 	out.Set(reflect.MakeSlice(out.Type(), len(c.Value.Content), len(c.Value.Content)))
 	for i, item := range c.Value.Content {
-		d.decode(Child{Name: "an item of " + c.Name, Line: item.Line, Value: resolve(item)}, out.Index(i))
+		d.below(strconv.Itoa(i), func() {
+			d.decode(Child{Name: "an item of " + c.Name, Line: item.Line, Value: resolve(item)}, out.Index(i))
+		})
 	}
 }
 

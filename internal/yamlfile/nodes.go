@@ -17,6 +17,7 @@ type Child struct {
 	Value *yaml.Node
 
 	key    string // as typed
+	shape  string // how the value should be written
 	merged bool
 }
 

@@ -22,7 +22,8 @@ type File struct {
 	// Documents are the top nodes of the documents that aren't empty.
 	Documents []*yaml.Node
 
-	stage failure.Stage
+	stage   failure.Stage
+	misread [][]string
 }
 
 // Text returns data as UTF-8 without a byte-order mark.
