@@ -1,0 +1,2 @@
+env:
+  PODINFO_LEVEL: debug

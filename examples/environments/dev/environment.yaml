@@ -1,0 +1,4 @@
+namespace: shop-dev
+# Developers may experiment here: their edits are reported and left.
+drift:
+  mode: report

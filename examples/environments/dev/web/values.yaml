@@ -1,0 +1,3 @@
+replicas: 1
+env:
+  PODINFO_UI_MESSAGE: Welcome to the dev shop

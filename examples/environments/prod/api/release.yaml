@@ -1,0 +1,2 @@
+chart:
+  path: /charts/app

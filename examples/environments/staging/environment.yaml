@@ -1,0 +1,2 @@
+namespace: shop-staging
+promoteFrom: dev

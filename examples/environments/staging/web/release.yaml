@@ -1,0 +1,3 @@
+chart:
+  path: /charts/app
+dependsOn: [api]

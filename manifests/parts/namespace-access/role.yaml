@@ -1,0 +1,21 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kedge
+  annotations:
+    helm.sh/resource-policy: keep
+rules:
+  - apiGroups: ["*"]
+    resources: ["*"]
+    # Without escalate, bind and impersonate, the agent can grant no more than it has.
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kedge
+  annotations:
+    helm.sh/resource-policy: keep
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kedge}
+subjects:
+  - {kind: ServiceAccount, name: kedge}
