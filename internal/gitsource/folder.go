@@ -35,8 +35,8 @@ func openFolder(name string) (*folder, error) {
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
-	if err != nil || !isDir(dir) {
-		return nil, failure.New(failure.Source, "repository %q is neither a folder nor a URL", name)
+	if err != nil || !isDir(dir) { // it may be a mistyped URL, with a token before the @
+		return nil, failure.New(failure.Source, "repository %q is neither a folder nor a URL", name[strings.LastIndex(name, "@")+1:])
 	}
 	for top := dir; ; top = filepath.Dir(top) {
 		if gitDir := pointedTo(filepath.Join(top, ".git"), "gitdir:"); isGitDir(gitDir) {
@@ -140,24 +140,24 @@ func (f *folder) checkedOut() string {
 
 var errNoCommit = errors.New("has no commit yet")
 
-func (f *folder) head(_ context.Context, branch string) (objects.Hash, string, error) {
+func (f *folder) head(_ context.Context, branch string) (head, error) {
 	if f.storage == nil {
-		return objects.Hash{}, "", failure.New(failure.Source, "%s is not in a Git repository, so it %w", f.workTree, errNoCommit).
+		return head{}, failure.New(failure.Source, "%s is not in a Git repository, so it %w", f.workTree, errNoCommit).
 			WithHint("only commits are deployed: git init, git add and git commit")
 	}
 	if current := f.checkedOut(); branch == "" || branch == current {
 		if id, found := f.lookup("HEAD"); found {
-			return id, current, nil
+			return head{id: id, branch: current}, nil
 		}
-		return objects.Hash{}, current, failure.New(failure.Source, "branch %s of %s %w", current, f.commonDir, errNoCommit).
+		return head{branch: current}, failure.New(failure.Source, "branch %s of %s %w", current, f.commonDir, errNoCommit).
 			WithHint("only commits are deployed: commit, or name another branch with --branch")
 	}
 	for _, under := range []string{"refs/heads/", "refs/remotes/origin/"} {
 		if id, found := f.lookup(under + branch); found {
-			return id, branch, nil
+			return head{id: id, branch: branch}, nil
 		}
 	}
-	return objects.Hash{}, "", fmt.Errorf("%s has no branch %q", f.commonDir, branch)
+	return head{}, fmt.Errorf("%s has no branch %q", f.commonDir, branch)
 }
 
 // onDisk returns a new look at the work tree, whose checked-out commit has the given root or none.

@@ -96,16 +96,23 @@ func (s *Snapshot) resolveName(name string) (objects.Hash, error) {
 	case plumbing.IsHash(name):
 		return plumbing.NewHash(name), nil
 	}
-	// A CI checkout often has the base branch only as origin's.
-	for _, rule := range append(slices.Clip(plumbing.RefRevParseRules), "refs/remotes/origin/%s") {
-		if id, found := s.history.refs.lookup(fmt.Sprintf(rule, name)); found {
-			return id, nil
-		}
+	if id, found := findRef(s.history.refs, name); found {
+		return id, nil
 	}
 	if prefix := strings.ToLower(name); len(prefix) >= 4 && len(prefix) < 40 && strings.Trim(prefix, "0123456789abcdef") == "" {
 		return s.history.expand(prefix)
 	}
 	return objects.Hash{}, ErrUnknownCommit
+}
+
+// findRef tries Git's rules for a short name, then origin's branches: a CI checkout often has only those.
+func findRef(refs refs, name string) (objects.Hash, bool) {
+	for _, rule := range append(slices.Clip(plumbing.RefRevParseRules), "refs/remotes/origin/%s") {
+		if id, found := refs.lookup(fmt.Sprintf(rule, name)); found {
+			return id, true
+		}
+	}
+	return objects.Hash{}, false
 }
 
 func (h *history) expand(prefix string) (objects.Hash, error) {

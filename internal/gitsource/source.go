@@ -3,11 +3,17 @@
 package gitsource
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync"
+	"sync/atomic"
+
+	"github.com/go-git/go-git/v5/plumbing"
 
 	"kedge/internal/gitsource/objects"
+	"kedge/internal/gitsource/remote"
 )
 
 // Options say which repository to read and how.
@@ -26,17 +32,20 @@ type Options struct {
 	Uncommitted bool
 }
 
-// Credentials are placeholders until the remote lands.
-type Credentials struct{}
+// Credentials open a remote repository.
+type Credentials = remote.Credentials
 
-// Signers are placeholders until the remote lands.
-type Signers struct{}
+// head is the newest commit of a branch.
+type head struct {
+	id       objects.Hash
+	branch   string
+	repaired bool // what failed to be read before is worth another try
+}
 
 // origin is where commits come from.
 type origin interface {
-	refs
-	// head makes the branch's newest commit readable, and returns it with the branch's name.
-	head(ctx context.Context, branch string) (objects.Hash, string, error)
+	// head makes the branch's newest commit readable.
+	head(ctx context.Context, branch string) (head, error)
 	close() error
 }
 
@@ -44,30 +53,50 @@ type origin interface {
 type Source struct {
 	options Options
 	origin  origin
-	folder  *folder
+	folder  *folder // the origin is either this
+	mirror  *mirror // or this
 	history *history
+	branch  atomic.Pointer[string]
 
-	mu     sync.Mutex
-	last   *Snapshot
-	branch string
+	mu   sync.Mutex
+	last *Snapshot
 }
 
 // Open prepares a source without contacting it.
 func Open(options Options) (*Source, error) {
-	s := &Source{options: options, branch: options.Branch}
-	f, err := openFolder(options.URL)
-	if err != nil {
+	s := &Source{options: options}
+	s.branch.Store(&options.Branch)
+	var err error
+	if remote.IsURL(options.URL) {
+		if s.mirror, err = openMirror(options); err != nil {
+			return nil, err
+		}
+		s.origin, s.history = s.mirror, &history{reader: s.mirror.clone.Reader, refs: s.mirror}
+		return s, nil
+	}
+	if s.folder, err = openFolder(strings.TrimPrefix(cmp.Or(options.URL, "."), "file://")); err != nil {
 		return nil, err
 	}
-	s.origin, s.folder = f, f
-	if f.objects != nil {
-		s.history = &history{reader: objects.NewReader(f.objects), refs: f}
+	if s.origin = s.folder; s.folder.objects != nil {
+		s.history = &history{reader: objects.NewReader(s.folder.objects), refs: s.folder}
 	}
 	return s, nil
 }
 
 // Close releases the repository. Its snapshots can't be read afterwards.
-func (s *Source) Close() error { return s.origin.close() }
+func (s *Source) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.origin.close()
+}
+
+// String names the repository without any credential.
+func (s *Source) String() string {
+	if s.mirror != nil {
+		return s.mirror.remote.String()
+	}
+	return s.options.URL
+}
 
 // WorkTree returns the top folder of a local repository's files, or "" for a remote or bare one.
 func (s *Source) WorkTree() string {
@@ -86,33 +115,79 @@ func (s *Source) Prefix() string {
 }
 
 // Branch names the branch that Fetch follows. A default one is known after the first fetch.
-func (s *Source) Branch() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.branch
-}
+func (s *Source) Branch() string { return *s.branch.Load() }
 
 // Fetch returns the head of the branch: the same pointer as before if nothing changed.
 func (s *Source) Fetch(ctx context.Context) (*Snapshot, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	id, branch, err := s.origin.head(ctx, s.options.Branch)
+	found, err := s.origin.head(ctx, s.options.Branch)
 	onDisk := s.options.Uncommitted && s.WorkTree() != "" && (s.options.Branch == "" || s.options.Branch == s.folder.checkedOut())
 	snapshot := &Snapshot{history: s.history}
 	if err == nil {
-		snapshot, err = s.history.snapshot(id)
+		snapshot, err = s.verified(found.id)
+	}
+	if err == nil && s.mirror != nil {
+		err = s.mirror.accept(found.id)
 	}
 	if err != nil && (!onDisk || !errors.Is(err, errNoCommit)) {
 		return nil, err
 	}
-	same := s.last != nil && s.last.commit.Hash == snapshot.commit.Hash
+	same := s.last != nil && s.last.commit.Hash == snapshot.commit.Hash && !found.repaired
 	if onDisk {
 		root := s.folder.onDisk(snapshot.root)
-		same = same && s.last.root.(*diskNode).stillHolds(root)
+		if same {
+			before, wasOnDisk := s.last.root.(*diskNode)
+			same = wasOnDisk && before.stillHolds(root)
+		}
 		snapshot.root = root
 	}
-	if s.branch = branch; !same {
+	if s.branch.Store(&found.branch); !same {
 		s.last = snapshot
 	}
 	return s.last, nil
+}
+
+func (s *Source) verified(id objects.Hash) (*Snapshot, error) {
+	if s.options.Signers != nil {
+		commit, err := readCommit(s.history.reader, id)
+		if err == nil {
+			err = s.options.Signers.Verify(commit.data)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s.history.snapshot(id)
+}
+
+// Cached returns the head that the cache last saw accepted, or nil, without the
+// network. Another process may have deployed a newer one since: compare before acting on it.
+func (s *Source) Cached() *Snapshot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.last == nil && s.mirror != nil && s.mirror.clone.Intact() {
+		marks := s.mirror.clone.Marks
+		if snapshot, err := s.verified(plumbing.NewHash(marks.Accepted)); err == nil {
+			s.last = snapshot
+			s.branch.Store(&marks.Branch)
+		}
+	}
+	return s.last
+}
+
+// At is Snapshot.At for the last head fetched, but it also fetches the branch or
+// tag that ref names. The result is to compare with: no signature is checked.
+func (s *Source) At(ctx context.Context, ref string) (*Snapshot, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.last == nil {
+		return nil, errors.New("the branch has not been fetched yet")
+	}
+	if name, _ := splitRef(ref); s.mirror != nil && name != "HEAD" {
+		if err := s.mirror.fetchRef(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	return s.last.At(ref)
 }
