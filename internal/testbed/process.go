@@ -44,6 +44,9 @@ func Spawn(cmd *exec.Cmd, logPath string) (*Process, error) {
 	return p, nil
 }
 
+// LogPath returns the file that Log reads.
+func (p *Process) LogPath() string { return p.logPath }
+
 // PID returns the process's id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 

@@ -5,13 +5,10 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"kedge/internal/testbed"
 	"kedge/internal/testbed/tools"
@@ -26,7 +23,7 @@ func main() {
 func run(args []string) error {
 	switch {
 	case len(args) == 1 && args[0] == "up":
-		return up()
+		return testbed.WithSession(up)
 	case len(args) > 1 && args[0] == "tool":
 		return printTools(args[1:])
 	default:
@@ -34,17 +31,9 @@ func run(args []string) error {
 	}
 }
 
-func up() error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	cluster, err := testbed.Start(ctx)
-	if err != nil {
-		return err
-	}
-	defer cluster.Stop()
-	fmt.Printf("export KEDGE_TESTBED=%s KUBECONFIG=%s\n", cluster.Dir, cluster.Admin.Kubeconfig)
-	<-ctx.Done()
-	return nil
+func up(s *testbed.Session) {
+	fmt.Printf("export KEDGE_TESTBED=%s KUBECONFIG=%s\n", s.Cluster.Dir, s.Cluster.Admin.Kubeconfig)
+	<-s.Context.Done()
 }
 
 func printTools(names []string) error {
