@@ -127,7 +127,7 @@ var errOtherKind = errors.New("this kind of key isn't supported")
 // share decrypts a group's part of the data key, or says for each key why not. Local keys go first: they cost no request.
 func (k *Keyring) share(ctx context.Context, group sops.KeyGroup) (share []byte, reasons []string) {
 	failed := func(key keys.MasterKey, err error) {
-		reasons = append(reasons, fmt.Sprintf("%s key %s: %s", key.TypeToIdentifier(), key.ToString(), strings.Join(strings.Fields(err.Error()), " ")))
+		reasons = append(reasons, fmt.Sprintf("%s key %s: %s", key.TypeToIdentifier(), identityOf(key), strings.Join(strings.Fields(err.Error()), " ")))
 	}
 	var others sops.KeyGroup
 	for _, key := range group {

@@ -52,6 +52,14 @@ func newRemoteKeys(identities []string, vaultTokenFile string) (*remoteKeys, err
 	return r, nil
 }
 
+// identityOf names a key as the operator lists it.
+func identityOf(key keys.MasterKey) string {
+	if aws, ok := key.(*kms.MasterKey); ok { // sops would add the context, and panics on a null in it
+		return strings.TrimSuffix(aws.Arn+"+"+aws.Role, "+")
+	}
+	return key.ToString()
+}
+
 func (r *remoteKeys) decrypt(ctx context.Context, key keys.MasterKey) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, remoteTimeout)
 	defer cancel()
@@ -88,7 +96,7 @@ func (r *remoteKeys) vault(ctx context.Context, key hcvault.MasterKey) ([]byte, 
 
 func (r *remoteKeys) aws(ctx context.Context, key kms.MasterKey) ([]byte, error) {
 	key.AwsProfile = "" // it names the author's credentials, and must not choose among the operator's
-	if !r.listed[strings.TrimSuffix(key.Arn+"+"+key.Role, "+")] {
+	if !r.listed[identityOf(&key)] {
 		return nil, errNotListed
 	}
 	return key.DecryptContext(ctx)
