@@ -14,14 +14,16 @@ type index struct {
 	owners map[string]int
 	// lengths gives the lengths of the patterns that start with a head.
 	lengths map[string][]lengthCount
-	// short counts the patterns of each length below headLength.
-	short [headLength]int
+	// seen has the hash of each head ever added, which spares most look-ups in lengths.
+	seen *[1 << 16]bool
+	// short counts the patterns that are shorter than a head, by their first byte.
+	short [256]int
 }
 
 type lengthCount struct{ length, patterns int }
 
 func newIndex() index {
-	return index{owners: map[string]int{}, lengths: map[string][]lengthCount{}}
+	return index{owners: map[string]int{}, lengths: map[string][]lengthCount{}, seen: new([1 << 16]bool)}
 }
 
 func (x *index) isEmpty() bool { return len(x.owners) == 0 }
@@ -43,10 +45,11 @@ func (x *index) remove(pattern string) {
 
 func (x *index) count(pattern string, change int) {
 	if len(pattern) < headLength {
-		x.short[len(pattern)] += change
+		x.short[pattern[0]] += change
 		return
 	}
 	head := pattern[:headLength]
+	x.seen[hashOfHead(head)] = true
 	lengths := x.lengths[head]
 	i := slices.IndexFunc(lengths, func(l lengthCount) bool { return l.length == len(pattern) })
 	if i < 0 {
@@ -62,6 +65,11 @@ func (x *index) count(pattern string, change int) {
 	}
 }
 
+func hashOfHead(text string) uint16 {
+	const goldenRatio = 2654435761
+	return uint16((uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16 | uint32(text[3])<<24) * goldenRatio >> 16)
+}
+
 // occurrences yields every place where a pattern stands in text.
 func (x *index) occurrences(text string) iter.Seq[span] {
 	return func(yield func(span) bool) {
@@ -70,12 +78,15 @@ func (x *index) occurrences(text string) iter.Seq[span] {
 			return end > len(text) || !x.has(text[start:end]) || yield(span{start, end})
 		}
 		for start := range len(text) {
-			for length, patterns := range x.short {
-				if patterns > 0 && !try(start, length) {
+			for length := 1; length < headLength && x.short[text[start]] > 0; length++ {
+				if !try(start, length) {
 					return
 				}
 			}
-			for _, l := range x.lengths[text[start:min(start+headLength, len(text))]] {
+			if len(text)-start < headLength || !x.seen[hashOfHead(text[start:])] {
+				continue
+			}
+			for _, l := range x.lengths[text[start:start+headLength]] {
 				if !try(start, l.length) {
 					return
 				}

@@ -88,7 +88,7 @@ func TestEveryEncodingOfEveryKindOfSecretIsHidden(t *testing.T) {
 func TestPartsAndOtherSpellingsAreHidden(t *testing.T) {
 	wrapped := b64(strings.Repeat("x ", 25) + "across-the-line-break")
 	for _, c := range []struct{ secret, text, want string }{
-		{"first line\nsecond line", "+ first line\n+ second line", "+ ***\n+ ***"},
+		{"first line\nsecond line", "- first line\n- second line", "- ***\n- ***"},
 		{"postgres://app:hunter2@db/shop", "password hunter2 refused", "password *** refused"},
 		{b64("decoded-by-chart"), "is decoded-by-chart", "is ***"},
 		{"48291377", "pin: 4.8291377e+07", "pin: ***"},

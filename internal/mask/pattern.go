@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"net/url"
@@ -27,7 +28,8 @@ func patternsOf(secret string) []string {
 	patterns := []string{whole}
 	if len(secret) < distinctLength {
 		// Its base64 is too short for search to tell from a word.
-		patterns = append(patterns, base64.RawStdEncoding.EncodeToString([]byte(secret)))
+		encoded := base64.StdEncoding.EncodeToString([]byte(secret))
+		patterns = append(patterns, encoded, strings.TrimRight(encoded, "="))
 	}
 	if len(whole) > yamlQuotes+len("...") {
 		patterns = append(patterns, whole[:yamlQuotes]+"...")
@@ -95,11 +97,6 @@ func isAlphanumeric(c byte) bool {
 }
 
 // isReadable tells text from the noise that decoding a word as base64 gives.
-func isReadable(data []byte) bool {
-	for _, r := range string(data) {
-		if r == utf8.RuneError || unicode.IsControl(r) && !isSpace(r) {
-			return false
-		}
-	}
-	return true
-}
+func isReadable(data []byte) bool { return !bytes.ContainsFunc(data, isNoise) }
+
+func isNoise(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && !isSpace(r) }

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"bytes"
 	"encoding/base64"
 	"regexp"
 	"strings"
@@ -12,9 +13,11 @@ const (
 	// such as base64 within JSON within base64 within a quoted message.
 	maxEncodings = 4
 	// minBase64 is the shortest run of characters that is tried as base64.
-	minBase64 = 7
-	// wrappedBase64 is the length from which a line of base64 is taken to go on in the next.
-	wrappedBase64 = 60
+	minBase64 = 6
+	// pemWidth and mimeWidth are the lengths at which a line of base64 goes on in the next.
+	pemWidth, mimeWidth = 64, 76
+	// minStretch is the length from which readable text amid noise is searched in full.
+	minStretch = 12
 )
 
 var beforeLineNumber = sync.OnceValue(func() *regexp.Regexp {
@@ -87,7 +90,7 @@ func base64End(text string, start int) int {
 		if next == line {
 			return end
 		}
-		if end = next; end-line < wrappedBase64 || end == len(text) || text[end] != ' ' {
+		if end = next; end-line != pemWidth && end-line != mimeWidth || end == len(text) || text[end] != ' ' {
 			return end
 		}
 	}
@@ -109,10 +112,15 @@ func (m *Masker) hidesSecret(run string, encodings int) bool {
 	return false
 }
 
-// showsSecret searches decoded bytes. In noise, only a distinct pattern is no coincidence.
+// showsSecret searches decoded bytes. Within noise, the shortest patterns turn up by chance.
 func (m *Masker) showsSecret(content []byte, encodings int) bool {
 	if isReadable(content) {
 		return len(m.search(string(content), encodings)) > 0
+	}
+	for stretch := range bytes.FieldsFuncSeq(content, isNoise) {
+		if len(stretch) >= minStretch && len(m.search(string(stretch), encodings)) > 0 {
+			return true
+		}
 	}
 	for s := range m.index.occurrences(collapseSpace(string(content)).text) {
 		if s.end-s.start > headLength {

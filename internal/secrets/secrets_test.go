@@ -193,7 +193,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(encrypted)),
 		}
 		if name == "s.yaml" {
-			quoted := regexp.MustCompile(`(?m) (ENC\[.*\])$`).ReplaceAllString(encrypted, ` "$1"`)
+			quoted := regexp.MustCompile(` (ENC\[.*?\])`).ReplaceAllString(encrypted, ` "$1"`)
 			variants = append(variants, "# by hand\n---\n"+encrypted+"---\n", quoted)
 		}
 		for i, variant := range variants {
