@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"kedge/internal/render"
 )
 
 var (
@@ -23,6 +25,9 @@ const comparesAnnotation = "compares"
 
 // Main runs the process's command line and returns its exit code.
 func Main() int {
+	if render.IsWorker() {
+		render.ServeWorker()
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -37,6 +37,8 @@ type Target struct {
 	KubeVersion string
 	// Lookup answers the template function of that name. If nil, nothing is found.
 	Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
+	// RawCRDs asks for Result.RawCRDs in place of Result.CRDs. Parsing them can cost more than the render.
+	RawCRDs bool
 }
 
 // Capabilities is what a cluster serves. It is immutable, and sent to a worker
@@ -73,6 +75,7 @@ type Result struct {
 	Objects  []manifest.Object // what manifest.Parse gives for Manifest, in install order
 	Hooks    []*releasev1.Hook
 	CRDs     []manifest.Object // from crds/ of the enabled charts
+	RawCRDs  string            // the same as a YAML stream, unchecked
 	Notes    string
 	Metadata *chartv2.Metadata
 	Defaults json.RawMessage // the chart's values, as Helm stores them in a release
@@ -82,7 +85,8 @@ type Result struct {
 // the Err of a *failure.Error; the caller knows which file set the value.
 type Violation struct {
 	Path    []string // into the values, with list indexes in decimal; the key need not exist
-	Message string   // names the path
+	Message string   // names the path and may quote the value
+	Bare    string   // the same without the value, for one that is secret
 }
 
 func (v *Violation) Error() string { return v.Message }

@@ -1,0 +1,65 @@
+package render
+
+import (
+	"encoding/json"
+	"strings"
+
+	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
+
+	"kedge/internal/manifest"
+)
+
+// definitions returns an output that has the crds/ of root's enabled charts and nothing else.
+func (l *loadedChart) definitions(root *chartv2.Chart, raw bool) (output, error) {
+	var out output
+	var stream strings.Builder
+	for _, crd := range root.CRDObjects() {
+		if raw {
+			for _, text := range splitDocuments(string(crd.File.Data)) {
+				document{source: crd.Filename, text: text}.writeTo(&stream)
+			}
+			continue
+		}
+		objects, parsed := l.crds[contentOf(crd.File.Data)]
+		if !parsed {
+			documents, err := parseFile(crd.Filename, string(crd.File.Data), l.originsIn(root))
+			if err != nil {
+				return output{}, err
+			}
+			for _, d := range documents {
+				objects = append(objects, d.objects...)
+			}
+			l.crds[contentOf(crd.File.Data)] = objects
+		}
+		out.CRDs = append(out.CRDs, objects...)
+	}
+	out.RawCRDs = stream.String()
+	return out, nil
+}
+
+// servedVersions lists what discovery will report once the CRDs are installed.
+func servedVersions(crds []manifest.Object) []string {
+	var served []string
+	for _, crd := range crds {
+		var definition struct {
+			Spec struct {
+				Group    string
+				Names    struct{ Kind string }
+				Versions []struct {
+					Name   string
+					Served bool
+				}
+			}
+		}
+		// The API server will say what is wrong with a malformed one.
+		if crd.ID.Kind != "CustomResourceDefinition" || json.Unmarshal(crd.JSON, &definition) != nil {
+			continue
+		}
+		for _, version := range definition.Spec.Versions {
+			if groupVersion := definition.Spec.Group + "/" + version.Name; version.Served {
+				served = append(served, groupVersion, groupVersion+"/"+definition.Spec.Names.Kind)
+			}
+		}
+	}
+	return served
+}

@@ -1,0 +1,127 @@
+package render
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"errors"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"time"
+
+	"kedge/internal/failure"
+)
+
+// waitFactor times Options.CPUTime bounds a job by the clock, for one that waits on lookups without end.
+const waitFactor = 8
+
+var errWorkerLost = errors.New("the render worker ended unexpectedly")
+
+type responder func(context.Context, question) answer
+
+// process is the parent's handle on one worker. It does one job at a time.
+type process struct {
+	options    Options
+	cmd        *exec.Cmd
+	send       *gob.Encoder
+	receive    *gob.Decoder
+	lastWords  firstBytes
+	retirement *time.Timer // guarded by the pool
+}
+
+func startProcess(life context.Context, options Options) (*process, error) {
+	program, err := ownProgram()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(life, program, workerFlag, options.CPUTime.String(), strconv.FormatInt(options.Memory, 10))
+	cmd.Args[0] = os.Args[0]
+	// Nothing of the parent's environment, which holds keys and tokens.
+	cmd.Env = []string{"GOMAXPROCS=2", "GOTRACEBACK=none", "GOGC=" + strconv.Itoa(workerGCPercent)}
+	cmd.Dir = "/"
+	p := &process{options: options, cmd: cmd}
+	cmd.Stderr = &p.lastWords
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	output, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	p.send, p.receive = gob.NewEncoder(input), gob.NewDecoder(output)
+	return p, cmd.Start()
+}
+
+func ownProgram() (string, error) {
+	if runtime.GOOS == "linux" {
+		return "/proc/self/exe", nil // the running version, even after an upgrade has replaced the file
+	}
+	return os.Executable()
+}
+
+// do sends a job and answers questions until it is done. After an error the process is gone.
+func (p *process) do(ctx context.Context, j job, respond responder) (*reply, error) {
+	bounded, cancel := context.WithTimeout(ctx, waitFactor*p.options.CPUTime)
+	defer cancel()
+	spare := context.AfterFunc(bounded, func() { _ = p.cmd.Process.Kill() })
+	done, err := p.converse(bounded, j, respond)
+	if spare() && err == nil {
+		return done, nil
+	}
+	p.stop()
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case bounded.Err() != nil:
+		return nil, failure.New(failure.Template, "rendering did not finish within %s", waitFactor*p.options.CPUTime).Retry()
+	}
+	return nil, p.causeOfDeath()
+}
+
+func (p *process) converse(ctx context.Context, j job, respond responder) (*reply, error) {
+	for err := p.send.Encode(j); ; {
+		var r reply
+		if err == nil {
+			err = p.receive.Decode(&r)
+		}
+		if err != nil || r.Question == nil {
+			return &r, err
+		}
+		err = p.send.Encode(respond(ctx, *r.Question))
+	}
+}
+
+// stop kills and reaps the process. Neither step's error says more than its ProcessState.
+func (p *process) stop() {
+	_ = p.cmd.Process.Kill()
+	_ = p.cmd.Wait()
+}
+
+// causeOfDeath never quotes the worker's standard error, for a panic can hold values.
+func (p *process) causeOfDeath() error {
+	said := func(text string) bool { return bytes.Contains(p.lastWords, []byte(text)) }
+	switch code := p.cmd.ProcessState.ExitCode(); {
+	case said("stack overflow") || said("stack exceeds"):
+		return failure.New(failure.Template, "rendering recurses without end").
+			WithHint("look for a value that reaches itself through tpl, or a dict that contains itself")
+	case code == exitMemory || said("out of memory") || said("cannot allocate memory"):
+		return failure.New(failure.Template, "rendering needs more than the limit of %d MiB of memory", p.options.Memory>>20).
+			WithHint("look for endless recursion through tpl, or a huge range or repeat; --render-memory raises the limit")
+	case code == exitCPUTime:
+		return failure.New(failure.Template, "rendering takes more than the limit of %s of processor time", p.options.CPUTime).
+			WithHint("look for a loop or recursion without end; --render-time raises the limit")
+	}
+	return failure.New(failure.Template, "%w (%s)", errWorkerLost, p.cmd.ProcessState).Retry()
+}
+
+// firstBytes keeps the start of what is written to it.
+type firstBytes []byte
+
+func (b *firstBytes) Write(data []byte) (int, error) {
+	const kept = 1024
+	*b = append(*b, data[:min(len(data), kept-len(*b))]...)
+	return len(data), nil
+}
