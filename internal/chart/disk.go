@@ -24,7 +24,7 @@ func newDiskCache(dir string, limit int64) *diskCache {
 	if dir == "" {
 		return nil
 	}
-	return &diskCache{dir: filepath.Join(dir, "charts-v1"), limit: cmp.Or(limit, defaultCacheSize)}
+	return &diskCache{dir: filepath.Join(dir, "charts-v1"), limit: cmp.Or(limit, DefaultCacheSize)}
 }
 
 func (c *diskCache) path(digest, extension string) string {

@@ -16,9 +16,10 @@ import (
 const (
 	packageBudget = 16 << 20
 	indexBudget   = 16 << 20
-	// defaultCacheSize bounds the archives on disk.
-	defaultCacheSize = 512 << 20
 )
+
+// DefaultCacheSize bounds the archives on disk.
+const DefaultCacheSize = 512 << 20
 
 // Options are the operator's settings; nothing in the Git repository adds to
 // them. Files are read for each download, so that they can be rotated.

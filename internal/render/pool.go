@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -16,7 +15,7 @@ import (
 const (
 	DefaultCPUTime = 15 * time.Second
 	DefaultMemory  = 256 << 20
-	defaultWorkers = 2
+	DefaultWorkers = 2
 	defaultIdle    = time.Minute
 )
 
@@ -44,7 +43,7 @@ type Pool struct {
 
 // NewPool starts no process yet. The program's main function must call ServeWorker if IsWorker.
 func NewPool(options Options) *Pool {
-	options.Workers = cmp.Or(options.Workers, min(defaultWorkers, runtime.GOMAXPROCS(0)))
+	options.Workers = cmp.Or(options.Workers, DefaultWorkers)
 	options.CPUTime = cmp.Or(options.CPUTime, DefaultCPUTime)
 	options.Memory = cmp.Or(options.Memory, DefaultMemory)
 	options.Idle = cmp.Or(options.Idle, defaultIdle)
