@@ -33,8 +33,8 @@ func IsURL(address string) bool {
 // New checks an address without contacting it.
 func New(address string, credentials Credentials) (*Remote, error) {
 	endpoint, err := transport.NewEndpoint(address)
-	// Neither the parser's error nor a misread address is shown, for both may hold a password.
-	if err != nil || endpoint.Host == "" || endpoint.Protocol == "ssh" && strings.Contains(endpoint.Path, "@") && endpoint.User == "" {
+	// An @ in the path is the sign of a misread password, which the parser's error would show as well.
+	if err != nil || endpoint.Host == "" || endpoint.User == "" && strings.Contains(endpoint.Path, "@") {
 		return nil, failure.New(failure.Source, "the repository's URL is not valid").
 			WithHint("write https://host/path, ssh://user@host/path or user@host:path, and percent-encode a password in it")
 	}
