@@ -1,0 +1,161 @@
+package inputs
+
+import (
+	"context"
+	"errors"
+	"path"
+
+	"kedge/internal/chart"
+	"kedge/internal/environment"
+	"kedge/internal/failure"
+	"kedge/internal/render"
+	"kedge/internal/secrets"
+	"kedge/internal/values"
+	"kedge/internal/yamlfile"
+)
+
+// resolution is the work on one release.
+type resolution struct {
+	*Resolver
+	release *environment.Release
+	// files records all reads but those of layers, which the release's fingerprint covers.
+	files   *environment.Recorder
+	secrets []string
+}
+
+func (j *resolution) source(ctx context.Context) (pkg *chart.Package, err error) {
+	if j.release.Manifests == "" {
+		pkg, err = j.Charts.Load(ctx, j.files, j.release.Chart)
+	} else {
+		pkg, err = j.Charts.Manifests(ctx, withoutFile{j.files, j.release.File}, j.release.Manifests, func(name string, data []byte) ([]byte, error) {
+			if !secrets.IsEncrypted(data) {
+				return data, nil
+			}
+			document, err := j.decrypt(ctx, name, data)
+			if err != nil {
+				return nil, err
+			}
+			return document.Plain, nil
+		})
+	}
+	for _, e := range failure.All(err) {
+		if e.File == "" {
+			e.At(j.release.File, j.release.SourceLine)
+		}
+	}
+	return pkg, err
+}
+
+func (j *resolution) layers(ctx context.Context) ([]*values.Layer, error) {
+	var layers []*values.Layer
+	var errs []error
+	for _, file := range j.release.Layers {
+		if layer, err := j.layer(ctx, file); err != nil {
+			errs = append(errs, err)
+		} else {
+			layers = append(layers, layer)
+		}
+	}
+	return layers, errors.Join(errs...)
+}
+
+func (j *resolution) layer(ctx context.Context, file environment.Layer) (*values.Layer, error) {
+	if file.IsTemplate() || path.Dir(file.Path) == j.release.Dir {
+		return j.readLayer(ctx, file)
+	}
+	return j.shared.get(file, func() (*values.Layer, error) { return j.readLayer(ctx, file) })
+}
+
+func (j *resolution) readLayer(ctx context.Context, file environment.Layer) (*values.Layer, error) {
+	written, err := j.release.Files.ReadFile(file.Path)
+	if err != nil {
+		return nil, err
+	}
+	data := written
+	if file.IsTemplate() {
+		if data, err = j.expand(ctx, file.Path, written); err != nil {
+			return nil, err
+		}
+	}
+	if secrets.IsEncrypted(data) {
+		return j.decryptLayer(ctx, file.Path, data)
+	}
+	var layer *values.Layer
+	if file.IsTemplate() {
+		layer, err = values.ParseExpansion(file.Path, written, data)
+	} else {
+		layer, err = values.Parse(file.Path, data)
+	}
+	if err == nil && file.IsSecret() && len(layer.Values) > 0 {
+		return nil, failure.New(failure.Values, "this secrets file is not encrypted").At(file.Path, layer.FirstLine()).
+			WithHint("run sops encrypt --in-place %s, and change the secrets if they were ever pushed", file.Path)
+	}
+	return layer, err
+}
+
+func (j *resolution) decryptLayer(ctx context.Context, name string, data []byte) (*values.Layer, error) {
+	document, err := j.decrypt(ctx, name, data)
+	if err != nil {
+		return nil, err
+	}
+	layer, err := values.Parse(name, document.Plain)
+	if err != nil {
+		return nil, err
+	}
+	layer.SecretPaths = document.Paths
+	return layer, nil
+}
+
+func (j *resolution) decrypt(ctx context.Context, name string, data []byte) (*secrets.Document, error) {
+	var document *secrets.Document
+	var err error
+	if j.Keys == nil {
+		document, err = secrets.Placeholders(name, data)
+	} else {
+		document, err = j.Keys.Decrypt(ctx, name, data)
+	}
+	if err == nil {
+		j.secrets = append(j.secrets, document.Texts...)
+	}
+	return document, err
+}
+
+func (j *resolution) expand(ctx context.Context, name string, data []byte) ([]byte, error) {
+	text, err := yamlfile.Text(data)
+	if err != nil {
+		return nil, failure.New(failure.Values, "%w", err).At(name, 0)
+	}
+	release := j.release
+	return j.Renderer.Execute(ctx, render.Template{
+		File: name,
+		Text: string(text),
+		Data: map[string]any{"Environment": release.Environment, "Cluster": release.Cluster, "Release": release.Folder, "Vars": release.Vars},
+		ReadFile: func(written string) ([]byte, error) {
+			located, err := environment.Locate(release.Root, name, written)
+			if err != nil {
+				return nil, err
+			}
+			content, err := j.files.ReadFile(located)
+			if err != nil {
+				return nil, err
+			}
+			if secrets.IsEncrypted(content) {
+				return nil, errors.New(located + " is a sops file, which readFile doesn't decrypt; list it under values:")
+			}
+			return content, nil
+		},
+	})
+}
+
+// tellMasker passes on the secrets. Placeholders are none, and stay readable.
+func (j *resolution) tellMasker(pkg *chart.Package) {
+	if j.Keys == nil || len(j.secrets) == 0 {
+		return
+	}
+	release := j.release
+	j.Masker.Names(release.Environment, release.Folder, release.Name, release.Namespace)
+	if pkg != nil {
+		j.Masker.Names(pkg.Name)
+	}
+	j.Masker.Set("inputs "+release.Dir+" "+release.Cluster, j.secrets)
+}
