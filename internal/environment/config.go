@@ -26,6 +26,8 @@ type config struct {
 	text     string
 	spec     environmentSpec
 	defaults Settings
+	// readable says that what the releases depend on is known, whatever else is wrong.
+	readable bool
 }
 
 // Read returns what environment.yaml says, for no cluster and without the releases.
@@ -46,7 +48,7 @@ func readConfig(repo Repository, name string) (*config, error) {
 	if c.File, err = c.findFile(); err != nil {
 		return nil, err
 	}
-	if c.File != "" {
+	if c.readable = c.File == ""; !c.readable {
 		err = c.readFile()
 	}
 	if c.spec.ID == "" && !isDNSName(name, 63) {
@@ -98,10 +100,12 @@ func (c *config) readFile() error {
 	if spec.Format > newestFormat {
 		return d.Errorf(d.Line("format"), "format %d is newer than this kedge, which reads format %d", spec.Format, newestFormat).WithHint("upgrade kedge")
 	}
+	c.readable = !d.Misread("vars") && !d.Misread("clusters") && !d.Misread("namespace") && (spec.Namespace == "" || isNamespace(spec.Namespace))
 	c.text = string(d.Text)
 	c.ID, c.Namespace = cmp.Or(spec.ID, c.Name), cmp.Or(spec.Namespace, c.Name)
 	c.Clusters = slices.Sorted(maps.Keys(spec.Clusters))
 	c.PromoteFrom, c.DriftSchedule, c.Windows = spec.PromoteFrom, spec.Drift.Schedule, spec.Windows
+	c.PromoteFromLine = d.Line("promoteFrom")
 	c.defaults = d.settings(c.defaults, spec.settingsSpec, spec.Drift.Drift)
 
 	if spec.ID != "" && !isDNSName(spec.ID, 63) {

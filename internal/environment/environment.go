@@ -49,6 +49,8 @@ type Environment struct {
 	// Namespace is the default for the releases.
 	Namespace     string
 	PromoteFrom   string
+	// PromoteFromLine is its line in File.
+	PromoteFromLine int
 	DriftSchedule string
 	Windows       []Window
 	// Releases are sorted by folder, and include the broken ones.

@@ -64,10 +64,13 @@ func (f *folder) read() (err error) {
 	if !f.readPin() {
 		return f.doc.err()
 	}
+	known := len(f.doc.errs)
 	f.readSource()
 	f.readPatches()
 	err = f.readLayers()
-	if err == nil && !f.doc.Misread("values") && !f.doc.Misread("patches") {
+	misread := slices.ContainsFunc([]string{"chart", "manifests", "values", "patches", "pin"}, func(name string) bool { return f.doc.Misread(name) })
+	f.Renderable = f.Name != "" && err == nil && !misread && len(f.doc.errs) == known
+	if err == nil && !misread {
 		err = f.findUnused()
 	}
 	return errors.Join(f.doc.err(), err, f.takeFingerprint())

@@ -1,6 +1,7 @@
 package environment
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"sync"
@@ -12,7 +13,7 @@ import (
 )
 
 // Loader loads environments, and reads again only the release folders that a
-// commit touched. It is safe for concurrent use.
+// commit touched. It serves one gitsource.Source, and is safe for concurrent use.
 type Loader struct {
 	mu       sync.Mutex
 	previous *simplelru.LRU[loadKey, *memory]
@@ -45,11 +46,13 @@ func (l *Loader) Load(repo Repository, name, cluster string) (*Environment, erro
 	return l.load(c, cluster)
 }
 
-// LoadAll loads an environment once for each of its clusters, or once if it lists none.
+// LoadAll loads an environment once for each of its clusters, or once if it
+// lists none. Where the errors in environment.yaml leave the releases readable,
+// it returns both, so that a check can go on.
 func (l *Loader) LoadAll(repo Repository, name string) ([]*Environment, error) {
-	c, err := readConfig(repo, name)
-	if err != nil {
-		return nil, err
+	c, configErr := readConfig(repo, name)
+	if c == nil || !c.readable {
+		return nil, configErr
 	}
 	clusters := c.Clusters
 	if len(clusters) == 0 {
@@ -57,11 +60,12 @@ func (l *Loader) LoadAll(repo Repository, name string) ([]*Environment, error) {
 	}
 	all := make([]*Environment, len(clusters))
 	for i, cluster := range clusters {
+		var err error
 		if all[i], err = l.load(c, cluster); err != nil {
-			return nil, err
+			return nil, errors.Join(configErr, err)
 		}
 	}
-	return all, nil
+	return all, configErr
 }
 
 func (l *Loader) load(c *config, cluster string) (*Environment, error) {

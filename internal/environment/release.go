@@ -39,6 +39,8 @@ type Origin struct {
 	Cluster    string
 	// Vars are the environment's, with the cluster's merged in.
 	Vars map[string]any
+	// Renderable says that all of its inputs are known, so that a check can render it even with an Err.
+	Renderable bool
 	// Fingerprint covers all of the release that rendering depends on, its layers' content included.
 	Fingerprint [16]byte
 

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"kedge/internal/check"
+	"kedge/internal/environment"
+	"kedge/internal/inputs"
+)
+
+func newCheckCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [TARGET...]",
+		Short: "Validate and render every environment, offline",
+		Long: `Check finds every error that shows without a cluster or a sops key: in the
+files, the charts, their schemas and templates, and objects that two releases
+claim. It covers each cluster of each environment, and sees uncommitted edits.
+
+It warns of keys that a chart doesn't know and of numbers that lose digits, and
+names the changes that pins hold back. Only errors make it exit with 1.`,
+		Example: `  kedge check
+  kedge check prod staging/web
+  kedge check -o github --strict`,
+	}
+	repo, resolve, out := addRepoFlags(cmd), addOfflineResolverFlags(cmd), a.addOutputFlag(cmd, "text", "github")
+	var options check.Options
+	cmd.Flags().StringVar(&options.KubeVersion, "kube-version", "", "Kubernetes `version` that templates see (default: Helm's)")
+	strict := cmd.Flags().Bool("strict", false, "fail on warnings too")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		for _, arg := range args {
+			target, err := environment.ParseTarget(arg)
+			if err != nil {
+				return err
+			}
+			options.Targets = append(options.Targets, target)
+		}
+		options.Cluster = resolve.cluster
+		var report *check.Report
+		err := resolve.withRepository(cmd.Context(), a, repo, func(repository environment.Repository, resolver *inputs.Resolver) (err error) {
+			report, err = check.Run(cmd.Context(), repository, resolver, options)
+			return err
+		})
+		if err == nil {
+			err = printCheck(a, out, report)
+		}
+		if err == nil && (report.Errors > 0 || *strict && report.Warnings > 0) {
+			return errReported
+		}
+		return err
+	}
+	return cmd
+}
+
+func printCheck(a *app, out *output, report *check.Report) error {
+	return out.print(report, func(w io.Writer) (err error) {
+		if out.format == "github" {
+			_, err = io.WriteString(w, report.Annotations(a.masker.Text))
+		} else {
+			_, err = io.WriteString(w, report.Text())
+		}
+		return err
+	})
+}
