@@ -78,3 +78,8 @@ func Compute(c *chartv2.Chart, dir string, layers []*Layer) (*Computed, error) {
 	}
 	return computed, err
 }
+
+// WithoutDefaults merges layers alone.
+func WithoutDefaults(layers []*Layer) *Computed {
+	return &Computed{Values: Merge(layers), layers: layers}
+}
