@@ -187,11 +187,11 @@ func (o *outcome) noteHeldBack(files []string) {
 
 // vocabulary studies each chart once. It is nil for manifests, and for a chart that doesn't load.
 func (c *checker) vocabulary(pkg *chart.Package) *values.Vocabulary {
-	if pkg.Kind != chart.Helm {
+	if pkg.Manifests != nil {
 		return nil
 	}
 	study, _ := c.vocabularies.LoadOrStore(pkg.Digest, sync.OnceValue(func() *values.Vocabulary {
-		loaded, err := render.LoadChart(pkg)
+		loaded, err := pkg.Parse()
 		if err != nil {
 			return nil
 		}

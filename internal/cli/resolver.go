@@ -8,7 +8,6 @@ import (
 
 	"kedge/internal/environment"
 	"kedge/internal/inputs"
-	"kedge/internal/render"
 )
 
 // resolverFlags are all that turning a release's files into objects needs.
@@ -54,7 +53,7 @@ func (f *resolverFlags) open(a *app, repo *repoFlags) (*inputs.Resolver, error) 
 	if !f.showSecrets {
 		resolver.Masker = a.masker
 	}
-	resolver.Renderer = render.NewPool(render.Options{})
+	resolver.Renderer = f.charts.pool()
 	return resolver, nil
 }
 

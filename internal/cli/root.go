@@ -31,12 +31,16 @@ Results go to standard output, progress and logs to standard error.`,
 	})
 	addGroup(root, "Review before merging:", []*cobra.Command{
 		// check, diff, render, values
+		newCheckCommand(a),
+		newValuesCommand(a),
 	})
 	addGroup(root, "See what runs:", []*cobra.Command{
 		// status, history, drift, ui
 	})
 	addGroup(root, "Change the repository:", []*cobra.Command{
 		// promote, rollback, pin, unpin, init, add
+		newInitCommand(a),
+		newAddCommand(a),
 	})
 	addGroup(root, "Move in and out:", []*cobra.Command{
 		// install, import, disown

@@ -47,12 +47,12 @@ type Environment struct {
 	// File is the path of environment.yaml, if there is one.
 	File string
 	// Namespace is the default for the releases.
-	Namespace     string
-	PromoteFrom   string
+	Namespace   string
+	PromoteFrom string
 	// PromoteFromLine is its line in File.
 	PromoteFromLine int
-	DriftSchedule string
-	Windows       []Window
+	DriftSchedule   string
+	Windows         []Window
 	// Releases are sorted by folder, and include the broken ones.
 	Releases []*Release
 }

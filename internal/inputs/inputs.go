@@ -98,8 +98,7 @@ func (in *Inputs) takeDigest() error {
 		Values  map[string]any `json:"values"`
 		Patches []render.Patch `json:"patches,omitempty"`
 		CRDs    bool           `json:"crds"`
-		Secrets []string       `json:"secrets,omitempty"`
-	}{in.Chart.Digest, in.Values, in.Release.Patches, in.Release.Settings.CRDs, in.SecretTexts}
+	}{in.Chart.Digest, in.Values, in.Release.Patches, in.Release.Settings.CRDs}
 	hash := sha256.New()
 	if err := json.NewEncoder(hash).Encode(parts); err != nil {
 		return err

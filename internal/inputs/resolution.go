@@ -27,10 +27,7 @@ func (j *resolution) source(ctx context.Context) (pkg *chart.Package, err error)
 	if j.release.Manifests == "" {
 		pkg, err = j.Charts.Load(ctx, j.files, j.release.Chart)
 	} else {
-		pkg, err = j.Charts.Manifests(ctx, withoutFile{j.files, j.release.File}, j.release.Manifests, func(name string, data []byte) ([]byte, error) {
-			if !secrets.IsEncrypted(data) {
-				return data, nil
-			}
+		pkg, err = j.Charts.Manifests(ctx, j.files, j.release.Manifests, func(name string, data []byte) ([]byte, error) {
 			document, err := j.decrypt(ctx, name, data)
 			if err != nil {
 				return nil, err
