@@ -3,69 +3,39 @@ package inputs
 import (
 	"sync"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/sync/singleflight"
 
 	"kedge/internal/environment"
+	"kedge/internal/sized"
 	"kedge/internal/values"
 )
 
-// The bounds of a layerCache. Parsed values take about ten times their text.
-const (
-	mostLayers     = 256
-	mostLayerBytes = 1 << 20
-)
+// layerBudget bounds the text of the cached layers. Parsed, it takes about ten times as much.
+const layerBudget = 512 << 10
 
-// layerCache parses a file that releases share once. It keeps no decrypted
-// layer, so that each use of one passes the keyring and the masker.
+// layerCache parses a plain file that releases share once. Its zero value is ready for use.
 type layerCache struct {
-	mu      sync.Mutex
-	entries *simplelru.LRU[environment.Layer, *cachedLayer]
-	bytes   int
+	start   sync.Once
+	layers  *sized.Cache[environment.Layer, *values.Layer]
+	parsing singleflight.Group
 }
 
-type cachedLayer struct {
-	mu    sync.Mutex // held while parsing, so that other releases wait for the result
-	layer *values.Layer
-	bytes int // guarded by the cache's lock
+func (c *layerCache) get(file environment.Layer) (*values.Layer, bool) {
+	c.start.Do(func() { c.layers = sized.New[environment.Layer, *values.Layer](layerBudget) })
+	return c.layers.Get(file)
 }
 
-func (c *layerCache) get(file environment.Layer, read func() (*values.Layer, error)) (*values.Layer, error) {
-	entry := c.entry(file)
-	entry.mu.Lock()
-	defer entry.mu.Unlock()
-	if entry.layer != nil {
-		return entry.layer, nil
-	}
-	layer, err := read()
-	if err == nil && len(layer.SecretPaths) == 0 {
-		entry.layer = layer
-		c.charge(file, entry)
-	}
-	return layer, err
-}
-
-func (c *layerCache) entry(file environment.Layer) *cachedLayer {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.entries == nil {
-		c.entries, _ = simplelru.NewLRU(mostLayers, func(_ environment.Layer, old *cachedLayer) { c.bytes -= old.bytes }) // fails only for a size below 1
-	}
-	entry, known := c.entries.Get(file)
-	if !known {
-		entry = &cachedLayer{}
-		c.entries.Add(file, entry)
-	}
-	return entry
-}
-
-func (c *layerCache) charge(file environment.Layer, entry *cachedLayer) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if current, _ := c.entries.Get(file); current != entry {
-		return
-	}
-	entry.bytes = entry.layer.Size()
-	for c.bytes += entry.bytes; c.bytes > mostLayerBytes && c.entries.Len() > 1; {
-		c.entries.RemoveOldest()
-	}
+func (c *layerCache) parse(file environment.Layer, data []byte) (*values.Layer, error) {
+	const overhead = 256 // of an entry, so that tiny files count too
+	layer, err, _ := c.parsing.Do(file.ID+file.Path, func() (any, error) {
+		if layer, known := c.get(file); known {
+			return layer, nil
+		}
+		layer, err := values.Parse(file.Path, data)
+		if err == nil {
+			c.layers.Add(file, layer, len(data)+overhead)
+		}
+		return layer, err
+	})
+	return layer.(*values.Layer), err
 }

@@ -57,10 +57,18 @@ func (j *resolution) layers(ctx context.Context) ([]*values.Layer, error) {
 }
 
 func (j *resolution) layer(ctx context.Context, file environment.Layer) (*values.Layer, error) {
-	if file.IsTemplate() || path.Dir(file.Path) == j.release.Dir {
-		return j.readLayer(ctx, file)
+	layer, known := j.shared.get(file)
+	if !known {
+		var err error
+		if layer, err = j.readLayer(ctx, file); err != nil {
+			return nil, err
+		}
 	}
-	return j.shared.get(file, func() (*values.Layer, error) { return j.readLayer(ctx, file) })
+	if file.IsSecret() && !layer.Encrypted && len(layer.Values) > 0 {
+		return nil, failure.New(failure.Values, "this secrets file is not encrypted").At(file.Path, layer.FirstLine()).
+			WithHint("run sops encrypt --in-place %s, and change the secrets if they were ever pushed", file.Path)
+	}
+	return layer, nil
 }
 
 func (j *resolution) readLayer(ctx context.Context, file environment.Layer) (*values.Layer, error) {
@@ -74,20 +82,15 @@ func (j *resolution) readLayer(ctx context.Context, file environment.Layer) (*va
 			return nil, err
 		}
 	}
-	if secrets.IsEncrypted(data) {
+	switch {
+	case secrets.IsEncrypted(data):
 		return j.decryptLayer(ctx, file.Path, data)
+	case file.IsTemplate():
+		return values.ParseExpansion(file.Path, written, data)
+	case path.Dir(file.Path) == j.release.Dir:
+		return values.Parse(file.Path, data)
 	}
-	var layer *values.Layer
-	if file.IsTemplate() {
-		layer, err = values.ParseExpansion(file.Path, written, data)
-	} else {
-		layer, err = values.Parse(file.Path, data)
-	}
-	if err == nil && file.IsSecret() && len(layer.Values) > 0 {
-		return nil, failure.New(failure.Values, "this secrets file is not encrypted").At(file.Path, layer.FirstLine()).
-			WithHint("run sops encrypt --in-place %s, and change the secrets if they were ever pushed", file.Path)
-	}
-	return layer, err
+	return j.shared.parse(file, data)
 }
 
 func (j *resolution) decryptLayer(ctx context.Context, name string, data []byte) (*values.Layer, error) {
@@ -99,7 +102,7 @@ func (j *resolution) decryptLayer(ctx context.Context, name string, data []byte)
 	if err != nil {
 		return nil, err
 	}
-	layer.SecretPaths = document.Paths
+	layer.Encrypted, layer.SecretPaths = true, document.Paths
 	return layer, nil
 }
 

@@ -21,7 +21,8 @@ type Layer struct {
 	File string
 	// Values are what `helm -f` makes of the file.
 	Values map[string]any
-	// SecretPaths lead to the values that were encrypted.
+	// Encrypted says that it is a sops file, and SecretPaths lead to the values that were encrypted.
+	Encrypted   bool
 	SecretPaths [][]string
 
 	text []byte
@@ -30,9 +31,6 @@ type Layer struct {
 	// prefix is where a subchart's defaults lie in the release's values.
 	prefix []string
 }
-
-// Size returns the length of the layer's text.
-func (l *Layer) Size() int { return len(l.text) }
 
 // Parse reads a file of values, which must hold no sops ciphertext.
 func Parse(name string, data []byte) (*Layer, error) {
