@@ -98,7 +98,8 @@ func (p *Pool) run(ctx context.Context, key string, j job, respond responder) (*
 func (p *Pool) take() (worker *process, reused bool, err error) {
 	p.mu.Lock()
 	if last := len(p.idle) - 1; last >= 0 {
-		worker, p.idle = p.idle[last], slices.Delete(p.idle, last, last+1)
+		worker = p.idle[last]
+		p.idle = slices.Delete(p.idle, last, last+1)
 		worker.retirement.Stop()
 	}
 	p.mu.Unlock()
