@@ -1,0 +1,128 @@
+// Package install builds the agent's objects from the embedded manifests and
+// puts them into a cluster.
+package install
+
+import (
+	"encoding/json"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"kedge/internal/failure"
+	"kedge/internal/manifest"
+	"kedge/manifests"
+)
+
+// What the manifests name.
+const (
+	agentName        = "kedge"
+	defaultNamespace = "kedge-system"
+)
+
+// Installation is one agent's set-up.
+type Installation struct {
+	Namespace, Image string
+	// Namespaced confines the agent to Namespace. Failover adds a standby.
+	Namespaced, Failover bool
+	Environments         []string
+	// Flags are for kedge run, each as one "--name=value".
+	Flags       []string
+	Credentials Credentials
+}
+
+// AddFlag passes a flag to kedge run, safe from the kubelet's expansion of $(NAME).
+func (in *Installation) AddFlag(name, value string) {
+	in.Flags = append(in.Flags, "--"+name+"="+strings.ReplaceAll(value, "$", "$$"))
+}
+
+// Check refuses names with which no agent could start.
+func (in *Installation) Check() error {
+	if problems := validation.IsDNS1123Label(in.Namespace); len(problems) > 0 {
+		return failure.New(failure.Config, "%q is no name for a namespace: %s", in.Namespace, problems[0])
+	}
+	for _, name := range in.Environments {
+		if name == "" || strings.Contains(name, "/") {
+			return failure.New(failure.Config, "%q is no environment", name).WithHint("name a folder in environments/, such as prod")
+		}
+	}
+	return nil
+}
+
+// Objects returns all but the Secrets, in the order in which to apply them.
+func (in *Installation) Objects() ([]manifest.Object, error) {
+	files := filesys.MakeFsInMemory()
+	err := fs.WalkDir(manifests.Parts, "parts", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := manifests.Parts.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		return files.WriteFile("/"+path, content)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := files.WriteFile("/kustomization.yaml", encode(in.overlay())); err != nil {
+		return nil, err
+	}
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, "/")
+	if err != nil {
+		return nil, err
+	}
+	stream, err := resources.AsYaml()
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Parse(string(stream))
+}
+
+// operation is one step of a JSON patch.
+type operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value,omitempty"`
+}
+
+// overlay is the kustomization that a user would write for the same result.
+func (in *Installation) overlay() types.Kustomization {
+	k := types.Kustomization{Namespace: in.Namespace, Resources: []string{"parts/cluster-access", "parts/agent"}}
+	if in.Namespaced {
+		k.Resources[0] = "parts/namespace-access"
+	}
+	if in.Failover {
+		k.Components = []string{"parts/standby"}
+	}
+	patch := func(kind string, operations ...operation) {
+		k.Patches = append(k.Patches, types.Patch{
+			Target: &types.Selector{ResId: resid.ResId{Gvk: resid.Gvk{Kind: kind}}},
+			Patch:  string(encode(operations)),
+		})
+	}
+	if in.Namespace != defaultNamespace {
+		patch("ClusterRoleBinding", operation{"replace", "/metadata/name", agentName + "-" + in.Namespace})
+	}
+	// After "run" the manifest has an environment and a --repo to be replaced.
+	const container = "/spec/template/spec/containers/0"
+	changes := []operation{{"replace", container + "/image", in.Image}, {"remove", container + "/args/1", nil}, {"remove", container + "/args/1", nil}}
+	for _, arg := range slices.Backward(slices.Concat(in.Environments, in.Flags)) {
+		changes = append(changes, operation{"add", container + "/args/1", arg})
+	}
+	patch("Deployment", changes...)
+	return k
+}
+
+func encode(value any) []byte {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // this package encodes only structs of strings and bytes
+	}
+	return encoded
+}
