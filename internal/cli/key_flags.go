@@ -24,10 +24,13 @@ func addKeyFlags(cmd *cobra.Command) *keyFlags {
 
 // keyring joins the keys of the flags and of the environment.
 func (f *keyFlags) keyring() (*secrets.Keyring, error) {
-	options := f.options
+	return secrets.NewKeyring(withKeysOfEnvironment(f.options))
+}
+
+func withKeysOfEnvironment(options secrets.Options) secrets.Options {
 	options.AgeKeys = os.Getenv("SOPS_AGE_KEY")
 	if file := os.Getenv("SOPS_AGE_KEY_FILE"); file != "" {
 		options.KeyFiles = append([]string{file}, options.KeyFiles...)
 	}
-	return secrets.NewKeyring(options)
+	return options
 }

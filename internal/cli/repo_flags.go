@@ -57,19 +57,22 @@ func (f *repoFlags) cacheDir() string {
 	return dir
 }
 
-func (f *repoFlags) options(uncommitted bool) (gitsource.Options, error) {
-	credentials := f.credentials
+func withGitEnvironment(credentials gitsource.Credentials) gitsource.Credentials {
 	credentials.Username = cmp.Or(credentials.Username, os.Getenv("KEDGE_GIT_USERNAME"))
 	credentials.CAFile = cmp.Or(credentials.CAFile, os.Getenv("GIT_SSL_CAINFO"))
 	credentials.KnownHostsFile = cmp.Or(credentials.KnownHostsFile, os.Getenv("SSH_KNOWN_HOSTS"))
 	credentials.Token = os.Getenv("KEDGE_GIT_TOKEN")
 	credentials.SSHKey = os.Getenv("KEDGE_GIT_SSH_KEY")
 	credentials.SSHPassphrase = os.Getenv("KEDGE_GIT_SSH_PASSPHRASE")
+	return credentials
+}
+
+func (f *repoFlags) options(uncommitted bool) (gitsource.Options, error) {
 	options := gitsource.Options{
 		URL:         cmp.Or(f.url, "."),
 		Branch:      strings.TrimPrefix(f.branch, "refs/heads/"),
 		CacheDir:    f.cacheDir(),
-		Credentials: credentials,
+		Credentials: withGitEnvironment(f.credentials),
 		Uncommitted: uncommitted,
 	}
 	var err error

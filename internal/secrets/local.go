@@ -96,7 +96,7 @@ func (l *localKeys) current() (*privateKeys, []error) {
 	}
 	var unread []error
 	for _, path := range l.paths {
-		for _, name := range filesAt(path) {
+		for _, name := range KeyFilesAt(path) {
 			if content, err := os.ReadFile(name); err != nil {
 				unread = append(unread, err)
 			} else {
@@ -118,8 +118,8 @@ func (l *localKeys) current() (*privateKeys, []error) {
 	return l.parsed, unread
 }
 
-// filesAt lists a folder, such as a mounted Secret, without its hidden entries. Anything else stands for itself.
-func filesAt(path string) []string {
+// KeyFilesAt lists a folder, such as a mounted Secret, without its hidden entries. Anything else stands for itself.
+func KeyFilesAt(path string) []string {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return []string{path}
 	}
