@@ -28,12 +28,15 @@ func (s Suspension) Target(environment string) string {
 }
 
 // String reads as "suspended by ada until 2030-01-01T08:00:00Z: disk repair".
-func (s Suspension) String() string {
+func (s Suspension) String() string { return "suspended " + s.Note() }
+
+// Note says by whom, until when and why.
+func (s Suspension) Note() string {
 	until := ""
 	if !s.Until.IsZero() {
 		until = " until " + s.Until.UTC().Format(time.RFC3339)
 	}
-	return fmt.Sprintf("suspended by %s%s: %s", s.By, until, s.Reason)
+	return fmt.Sprintf("by %s%s: %s", s.By, until, s.Reason)
 }
 
 // List holds the suspensions of one environment, at most one for each target.

@@ -1,0 +1,179 @@
+// Package report is the drift report, and prints reports and findings as a
+// table, JSON or Markdown. Findings are masked before they come here.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"kedge/internal/drift"
+	"kedge/internal/suspension"
+)
+
+// The formats in which reports and findings are printed.
+const (
+	Table    = "table"
+	JSON     = "json"
+	Markdown = "markdown"
+)
+
+// Report is an environment's drift at one time, with the repairs since the report before.
+type Report struct {
+	Format      int    `json:"format"`
+	Type        string `json:"type"`
+	ID          string `json:"id"`
+	Environment string `json:"environment"`
+	Cluster     string `json:"cluster,omitempty"`
+	// From is the time of the report before, if there was one.
+	From time.Time `json:"from,omitzero"`
+	Time time.Time `json:"time"`
+
+	// Totals counts all there was; a list that has been cut to fit holds fewer.
+	Totals    Totals          `json:"totals"`
+	Conflicts []drift.Finding `json:"conflicts"`
+	Open      []drift.Finding `json:"open"`
+	Repaired  []drift.Finding `json:"repaired"`
+	Suspended suspension.List `json:"suspended"`
+}
+
+// Totals has a number for each list of a report.
+type Totals struct {
+	Conflicts int `json:"conflicts"`
+	Open      int `json:"open"`
+	Repaired  int `json:"repaired"`
+	Suspended int `json:"suspended"`
+}
+
+// New sorts findings into a report. repaired holds the last of all repairs, which number repairs.
+func New(open, repaired []drift.Finding, repairs int, suspended suspension.List) *Report {
+	r := &Report{
+		Format: 1, Type: "report", Conflicts: []drift.Finding{}, Open: []drift.Finding{},
+		Repaired: append([]drift.Finding{}, repaired...), Suspended: append(suspension.List{}, suspended...),
+	}
+	for _, f := range open {
+		if f.Action == drift.Conflict {
+			r.Conflicts = append(r.Conflicts, f)
+		} else {
+			r.Open = append(r.Open, f)
+		}
+	}
+	r.Totals = Totals{Conflicts: len(r.Conflicts), Open: len(r.Open), Repaired: repairs, Suspended: len(suspended)}
+	return r
+}
+
+// Title reads as "Drift report for prod (eu)".
+func (r *Report) Title() string {
+	if r.Cluster == "" {
+		return "Drift report for " + r.Environment
+	}
+	return fmt.Sprintf("Drift report for %s (%s)", r.Environment, r.Cluster)
+}
+
+// Summary gives the totals and the period in a line.
+func (r *Report) Summary() string {
+	period := "up to " + stamp(r.Time)
+	if !r.From.IsZero() {
+		period = "from " + stamp(r.From) + " to " + stamp(r.Time)
+	}
+	t := r.Totals
+	return fmt.Sprintf("%d in conflict, %d open, %d repaired, %d suspended, %s", t.Conflicts, t.Open, t.Repaired, t.Suspended, period)
+}
+
+// Lines gives each entry in a sentence, the most pressing first.
+func (r *Report) Lines() []string {
+	var lines []string
+	for _, s := range r.Suspended {
+		lines = append(lines, s.Target(r.Environment)+": "+s.String())
+	}
+	for _, part := range r.sections() {
+		for _, f := range part.findings {
+			lines = append(lines, target(f)+": "+Describe(f))
+		}
+	}
+	return lines
+}
+
+type section struct {
+	title    string
+	findings []drift.Finding
+	total    int
+}
+
+func (r *Report) sections() []section {
+	return []section{
+		{"Conflicts", r.Conflicts, r.Totals.Conflicts},
+		{"Open drift", r.Open, r.Totals.Open},
+		{"Repaired", r.Repaired, r.Totals.Repaired},
+	}
+}
+
+func (s section) heading() string {
+	if len(s.findings) < s.total {
+		return fmt.Sprintf("%s (%d of %d)", s.title, len(s.findings), s.total)
+	}
+	return s.title
+}
+
+// Write prints a report.
+func Write(w io.Writer, format string, r *Report) error {
+	switch format {
+	case JSON:
+		return writeJSON(w, r)
+	case Markdown:
+		return writeText(w, markdownReport(r))
+	default:
+		return writeText(w, tableReport(r))
+	}
+}
+
+// WriteFindings prints findings; as JSON they are an array.
+func WriteFindings(w io.Writer, format string, findings []drift.Finding) error {
+	switch {
+	case format == JSON:
+		return writeJSON(w, append([]drift.Finding{}, findings...))
+	case len(findings) == 0:
+		return writeText(w, "No drift.\n")
+	case format == Markdown:
+		return writeText(w, markdownFindings(findings))
+	default:
+		return writeText(w, tableFindings(findings))
+	}
+}
+
+// Save puts a report into dir as ID-TIME.json and ID-TIME.md. Each file appears whole.
+func Save(dir string, r *Report) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for format, extension := range map[string]string{JSON: ".json", Markdown: ".md"} {
+		var text strings.Builder
+		if err := Write(&text, format, r); err != nil {
+			return err
+		}
+		partial := filepath.Join(dir, "."+r.ID+".partial")
+		if err := os.WriteFile(partial, []byte(text.String()), 0o644); err != nil {
+			return err
+		}
+		if err := os.Rename(partial, filepath.Join(dir, r.ID+"-"+r.Time.UTC().Format("20060102T150405Z")+extension)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeText(w io.Writer, text string) error {
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+func writeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
