@@ -1,0 +1,178 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+)
+
+// Role says what holds a lease.
+type Role string
+
+// The roles.
+const (
+	RoleAgent   Role = "agent"   // stays, and answers requests
+	RoleCommand Role = "command" // gives the lease back when it is done
+)
+
+const (
+	roleAnnotation = "kedge.dev/role"
+
+	// DefaultLeaseDuration is how long a holder that has died keeps others waiting.
+	DefaultLeaseDuration = 10 * time.Second
+)
+
+// Holder is who has a lease.
+type Holder struct {
+	Identity string `json:"identity"`
+	Role     Role   `json:"role"`
+	// Expires is by the holder's clock, so it only informs; elections do not rely on it.
+	Expires time.Time `json:"expires"`
+}
+
+// Holder returns who has the lease, or nil.
+func (s *Store) Holder(ctx context.Context) (*Holder, error) {
+	lease, err := s.lease(ctx)
+	return holderOf(lease), err
+}
+
+func holderOf(lease *coordinationv1.Lease) *Holder {
+	if lease == nil || ptr.Deref(lease.Spec.HolderIdentity, "") == "" {
+		return nil
+	}
+	return &Holder{
+		Identity: *lease.Spec.HolderIdentity,
+		Role:     Role(lease.Annotations[roleAnnotation]),
+		Expires:  ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Add(durationOf(lease)),
+	}
+}
+
+func durationOf(lease *coordinationv1.Lease) time.Duration {
+	return time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
+}
+
+func (s *Store) leaseName() string { return "kedge-" + s.id }
+
+// lease returns nil if there is none.
+func (s *Store) lease(ctx context.Context) (*coordinationv1.Lease, error) {
+	lease, err := s.leases.Get(ctx, s.leaseName(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the lease: %w", err)
+	}
+	return lease, nil
+}
+
+// Candidate is one process's bid for a lease.
+type Candidate struct {
+	Role Role
+	// Duration is rounded up to seconds; zero means DefaultLeaseDuration.
+	Duration time.Duration
+	// Waiting is called each time that the lease is found in other hands.
+	Waiting func(Holder)
+	// Failed is called when a request fails, and Acquire tries again. If it is nil, Acquire gives up.
+	Failed func(error)
+}
+
+// Acquire waits until it holds the lease. It takes one that is free, one whose holder is a dead
+// process of this host, or one that it has seen go without renewal for its whole duration.
+func (s *Store) Acquire(ctx context.Context, c Candidate) (*Lease, error) {
+	if c.Duration <= 0 {
+		c.Duration = DefaultLeaseDuration
+	}
+	c.Duration = (c.Duration + time.Second - 1).Truncate(time.Second)
+	e := &election{store: s, Candidate: c, me: newPresence()}
+	pause := min(time.Second, c.Duration/8)
+	if c.Role == RoleCommand {
+		pause /= 4 // somebody is waiting for it
+	}
+	for {
+		lease, err := e.try(ctx)
+		switch {
+		case lease != nil:
+			return lease, nil
+		case ctx.Err() != nil, apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), err == nil:
+		case c.Failed == nil:
+			e.me.leave()
+			return nil, err
+		default:
+			c.Failed(err)
+		}
+		select {
+		case <-ctx.Done():
+			e.me.leave()
+			return nil, context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+}
+
+type election struct {
+	Candidate
+	store *Store
+	me    *presence
+
+	// other is the lease as last found in other hands, unchanged since the time in since.
+	other *coordinationv1.Lease
+	since time.Time
+}
+
+// try returns nil, nil if the lease is another's.
+func (e *election) try(ctx context.Context) (*Lease, error) {
+	ctx, cancel := context.WithTimeout(ctx, max(e.Duration, DefaultLeaseDuration))
+	defer cancel()
+	current, err := e.store.lease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if e.observe(current); e.mustWait() {
+		if e.Waiting != nil {
+			e.Waiting(*holderOf(e.other))
+		}
+		return nil, nil
+	}
+	began := time.Now()
+	taken, err := e.take(ctx, current)
+	if err != nil {
+		return nil, fmt.Errorf("taking the lease: %w", err)
+	}
+	if previous := holderOf(e.other); previous != nil {
+		bury(previous.Identity)
+	}
+	return hold(e, taken, began), nil
+}
+
+// observe keeps what it last saw when the lease has been deleted, for its holder may not know yet.
+func (e *election) observe(current *coordinationv1.Lease) {
+	if current != nil && (e.other == nil || e.other.ResourceVersion != current.ResourceVersion) {
+		e.other, e.since = current, time.Now()
+	}
+}
+
+func (e *election) mustWait() bool {
+	holder := holderOf(e.other)
+	return holder != nil && holder.Identity != e.me.identity && time.Since(e.since) < durationOf(e.other) && !isDead(holder.Identity)
+}
+
+func (e *election) take(ctx context.Context, current *coordinationv1.Lease) (*coordinationv1.Lease, error) {
+	e.me.enter()
+	now := metav1.NowMicro()
+	next := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: e.store.leaseName(), Annotations: map[string]string{roleAnnotation: string(e.Role)}},
+		Spec: coordinationv1.LeaseSpec{
+			HolderIdentity: &e.me.identity, LeaseDurationSeconds: new(int32(e.Duration / time.Second)), AcquireTime: &now, RenewTime: &now,
+		},
+	}
+	if current == nil {
+		return inNamespace(ctx, e.store, func() (*coordinationv1.Lease, error) { return e.store.leases.Create(ctx, next, metav1.CreateOptions{}) })
+	}
+	next.ResourceVersion, next.Spec.LeaseTransitions = current.ResourceVersion, new(ptr.Deref(current.Spec.LeaseTransitions, 0)+1)
+	return e.store.leases.Update(ctx, next, metav1.UpdateOptions{})
+}
