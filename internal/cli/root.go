@@ -27,7 +27,9 @@ Results go to standard output, progress and logs to standard error.`,
 	root.SetFlagErrorFunc(usageError)
 
 	addGroup(root, "Deploy:", []*cobra.Command{
-		// run, sync, suspend, resume
+		// run, sync
+		newSuspendCommand(a),
+		newResumeCommand(a),
 	})
 	addGroup(root, "Review before merging:", []*cobra.Command{
 		// check, diff, render, values
@@ -35,7 +37,8 @@ Results go to standard output, progress and logs to standard error.`,
 		newValuesCommand(a),
 	})
 	addGroup(root, "See what runs:", []*cobra.Command{
-		// status, history, drift, ui
+		newStatusCommand(a),
+		// history, drift, ui
 	})
 	addGroup(root, "Change the repository:", []*cobra.Command{
 		// promote, rollback, pin, unpin, init, add

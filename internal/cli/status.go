@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"kedge/internal/environment"
+	"kedge/internal/failure"
+	"kedge/internal/state"
+	"kedge/internal/suspension"
+	"kedge/internal/sync"
+)
+
+type statusResult struct {
+	Environments []environmentStatus `json:"environments"`
+}
+
+type environmentStatus struct {
+	state.Summary
+	// Holder is who has the lease, if anybody has renewed it lately.
+	Holder      *state.Holder   `json:"holder,omitempty"`
+	Suspensions suspension.List `json:"suspensions,omitempty"`
+	Releases    []releaseStatus `json:"releases"`
+}
+
+type releaseStatus struct {
+	sync.Status
+	Suspended bool   `json:"suspended,omitempty"`
+	Pin       string `json:"pin,omitempty"`
+	// HeldBack lists the files whose changes the pin holds back.
+	HeldBack []string `json:"heldBack,omitempty"`
+}
+
+func newStatusCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status [TARGET]",
+		Short: "Show each release's state, commit, chart and cause of failure",
+		Long: `Show what the agent or the last sync recorded in the cluster.
+
+With a repository at hand, this covers its environments, and adds releases that
+were never synced and what pins hold back. Without one it covers the whole cluster.`,
+		Example: "  kedge status\n  kedge status prod/web\n  kedge status prod -o json",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	records, out := addRecordFlags(cmd), a.addOutputFlag(cmd, "table")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		var target environment.Target
+		if len(args) == 1 {
+			if target, err = environment.ParseTarget(args[0]); err != nil {
+				return err
+			}
+		}
+		result, err := readStatus(cmd.Context(), a, records, target)
+		if err != nil {
+			return err
+		}
+		return out.print(result, func(w io.Writer) error { return printStatus(w, result) })
+	}
+	return cmd
+}
+
+func readStatus(ctx context.Context, a *app, f *recordFlags, target environment.Target) (statusResult, error) {
+	repo, done := f.tryRepository(ctx, a, withEdits)
+	defer done()
+	result := statusResult{Environments: []environmentStatus{}}
+	stores, err := statusStores(ctx, f, repo, target.Environment)
+	if err != nil {
+		return result, err
+	}
+	for _, store := range stores {
+		status, err := readEnvironmentStatus(ctx, store, repo, target)
+		if err != nil {
+			return result, err
+		}
+		result.Environments = append(result.Environments, status)
+	}
+	return result, nil
+}
+
+// statusStores opens the records of one environment, or of all that both the cluster and repo know.
+func statusStores(ctx context.Context, f *recordFlags, repo *environment.Repository, name string) ([]*state.Store, error) {
+	if name != "" || f.id != "" {
+		store, err := f.store(ctx, repo, name)
+		return []*state.Store{store}, err
+	}
+	config, err := f.kube.config()
+	if err != nil {
+		return nil, err
+	}
+	records, err := state.Summaries(ctx, config, f.kube.stateNamespace)
+	if err != nil {
+		return nil, err
+	}
+	var stores []*state.Store
+	for _, record := range records {
+		if repo != nil {
+			if env, err := environment.Read(*repo, record.Environment); errors.Is(err, environment.ErrMissing) || err == nil && env.ID != record.ID {
+				continue
+			}
+		}
+		store, err := state.NewStore(config, f.kube.stateNamespace, record.ID)
+		if err != nil {
+			return nil, err
+		}
+		stores = append(stores, store)
+	}
+	return stores, nil
+}
+
+func readEnvironmentStatus(ctx context.Context, store *state.Store, repo *environment.Repository, target environment.Target) (environmentStatus, error) {
+	record, err := store.Status(ctx)
+	if err != nil {
+		return environmentStatus{}, err
+	}
+	status := environmentStatus{Summary: record.Summary}
+	if status.Environment == "" {
+		status.Environment = target.Environment
+	}
+	if status.Suspensions, err = store.Suspensions(ctx); err != nil {
+		return status, err
+	}
+	// Those who may read the records need not be allowed to read leases.
+	if holder, _ := store.Holder(ctx); holder != nil && time.Since(holder.Expires) < clockTolerance {
+		status.Holder = holder
+	}
+	var env *environment.Environment
+	if repo != nil {
+		env, _ = environment.NewLoader().Load(*repo, status.Environment, status.Cluster) // its faults are check's to report
+	}
+	status.Releases = joinReleases(record.Releases, env, target.Release)
+	for i, r := range status.Releases {
+		_, status.Releases[i].Suspended = status.Suspensions.Covering(r.Release)
+	}
+	if target.Release == "" {
+		return status, nil
+	}
+	status.Suspensions = slices.DeleteFunc(status.Suspensions, func(s suspension.Suspension) bool { return s.Release != "" && s.Release != target.Release })
+	if len(status.Releases) == 0 {
+		return status, unknownRelease(env, target)
+	}
+	return status, nil
+}
+
+// clockTolerance allows for the difference between this machine's clock and the agent's.
+const clockTolerance = 20 * time.Second
+
+// unknownRelease names the nearest release if env, which may be nil, has one.
+func unknownRelease(env *environment.Environment, target environment.Target) error {
+	if env != nil {
+		if _, err := env.Release(target.Release); err != nil {
+			return err
+		}
+	}
+	return failure.New("", "the cluster has no record of %s", target).WithHint("kedge status %s lists the releases", target.Environment)
+}
+
+// joinReleases adds to the recorded statuses what Git knows; env may be nil.
+func joinReleases(recorded []sync.Status, env *environment.Environment, only string) []releaseStatus {
+	releases, index := []releaseStatus{}, map[string]int{}
+	for _, s := range recorded {
+		if only == "" || s.Release == only {
+			index[s.Release], releases = len(releases), append(releases, releaseStatus{Status: s})
+		}
+	}
+	if env == nil {
+		return releases
+	}
+	for _, r := range env.Releases {
+		if only != "" && r.Folder != only {
+			continue
+		}
+		i, known := index[r.Folder]
+		if !known {
+			pending := sync.Status{Environment: env.Name, Release: r.Folder, Namespace: r.Namespace, Name: r.Name, State: sync.Pending}
+			i, releases = len(releases), append(releases, releaseStatus{Status: pending})
+		}
+		releases[i].Pin, releases[i].HeldBack = r.Pin, env.HeldBack(r)
+	}
+	slices.SortFunc(releases, func(a, b releaseStatus) int { return strings.Compare(a.Release, b.Release) })
+	return releases
+}
