@@ -66,7 +66,7 @@ func (f *Feed) follow(ctx context.Context, namespace string) error {
 		f.mutex.Lock()
 		defer f.mutex.Unlock()
 		delete(f.following, namespace)
-		f.observer.Listed(follower.query, math.MaxUint64)
+		f.observer.Listed(Listing{namespace: namespace, version: math.MaxUint64})
 	}()
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	kjson "sigs.k8s.io/json"
@@ -22,8 +23,20 @@ import (
 type Observer interface {
 	// Changed is told of each version of an object, and with gone set, of its last.
 	Changed(object *unstructured.Unstructured, gone bool)
-	// Listed follows a complete list: an object last seen before this version is gone unless the list held it.
-	Listed(q Query, version Version)
+	// Listed follows a complete list, which tells what went away while nobody was watching.
+	Listed(Listing)
+}
+
+// Listing is the outcome of a complete list.
+type Listing struct {
+	namespace string
+	version   Version
+	present   map[types.UID]bool
+}
+
+// Lacks reports whether an object that was last seen at some version has gone since.
+func (l Listing) Lacks(namespace string, uid types.UID, seen Version) bool {
+	return (l.namespace == "" || l.namespace == namespace) && seen <= l.version && !l.present[uid]
 }
 
 // Version is a resourceVersion, which orders the changes of one resource.
@@ -49,10 +62,14 @@ type follower struct {
 }
 
 func (f *follower) list(ctx context.Context) error {
-	version, err := f.client.list(ctx, f.query, func(object *unstructured.Unstructured) { f.observer.Changed(object, false) })
+	present := map[types.UID]bool{}
+	version, err := f.client.list(ctx, f.query, func(object *unstructured.Unstructured) {
+		present[object.GetUID()] = true
+		f.observer.Changed(object, false)
+	})
 	if err == nil {
 		f.version = version
-		f.observer.Listed(f.query, parseVersion(version))
+		f.observer.Listed(Listing{f.query.Namespace, parseVersion(version), present})
 	}
 	return err
 }

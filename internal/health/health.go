@@ -1,0 +1,120 @@
+// Package health tells whether an object is ready, and if it isn't, why.
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Phase is how far an object is from ready.
+type Phase uint8
+
+// The phases.
+const (
+	Progressing Phase = iota
+	Ready
+	// Finished is a Job or Pod that ran to its end.
+	Finished
+	// Stalled has given up for now, and may recover.
+	Stalled
+	// Failed is a Job or Pod that ended badly, for good.
+	Failed
+)
+
+// Health is a phase and, short of ready, the reason.
+type Health struct {
+	Phase  Phase
+	Reason string
+}
+
+// Good reports an object that nobody needs to wait for.
+func (h Health) Good() bool { return h.Phase == Ready || h.Phase == Finished }
+
+// Ended reports a Job or Pod that will run no more.
+func (h Health) Ended() bool { return h.Phase == Finished || h.Phase == Failed }
+
+// Of judges an object by its status. It follows kstatus, except that a Job is
+// ready only when it has finished, and a failed Pod never is.
+func Of(object *unstructured.Unstructured) Health {
+	paused, _, _ := unstructured.NestedBool(object.Object, "spec", "paused")
+	switch object.GroupVersionKind().GroupKind().String() {
+	case "Job.batch":
+		return ofJob(object)
+	case "Pod":
+		switch text(object.Object, "status", "phase") {
+		case "Succeeded":
+			return Health{Phase: Finished}
+		case "Failed":
+			return Health{Failed, cmp.Or(podTrouble(object).reason, "the pod failed")}
+		}
+	case "Deployment.apps":
+		if paused {
+			return Health{Phase: Ready}
+		}
+	}
+	result, err := status.Compute(object)
+	switch {
+	case err != nil:
+		return Health{Phase: Ready} // a status that follows no convention can't be awaited
+	case result.Status == status.CurrentStatus:
+		return Health{Phase: Ready}
+	case result.Status == status.FailedStatus:
+		return Health{Stalled, result.Message}
+	default:
+		return Health{Progressing, result.Message}
+	}
+}
+
+func ofJob(job *unstructured.Unstructured) Health {
+	for _, condition := range items(job.Object, "status", "conditions") {
+		switch {
+		case condition["status"] != "True":
+		case condition["type"] == "Complete":
+			return Health{Phase: Finished}
+		case condition["type"] == "Failed":
+			return Health{Failed, explain(condition)}
+		}
+	}
+	if suspended, _, _ := unstructured.NestedBool(job.Object, "spec", "suspend"); suspended {
+		return Health{Phase: Ready}
+	}
+	return Health{Progressing, "it has not finished"}
+}
+
+// RunsToEnd reports a Job, or a Pod that isn't restarted, whose going away is its normal end.
+func RunsToEnd(object *unstructured.Unstructured) bool {
+	switch object.GroupVersionKind().GroupKind().String() {
+	case "Job.batch":
+		return true
+	case "Pod":
+		return cmp.Or(text(object.Object, "spec", "restartPolicy"), "Always") != "Always"
+	default:
+		return false
+	}
+}
+
+// explain joins the reason and message of a condition, a container state or an event.
+func explain(fields map[string]any) string {
+	return strings.Trim(fmt.Sprintf("%s: %s", text(fields, "reason"), text(fields, "message")), ": \n")
+}
+
+func text(fields map[string]any, path ...string) string {
+	value, _, _ := unstructured.NestedString(fields, path...)
+	return value
+}
+
+func items(fields map[string]any, path ...string) []map[string]any {
+	value, _, _ := unstructured.NestedFieldNoCopy(fields, path...)
+	list, _ := value.([]any)
+	var maps []map[string]any
+	for _, item := range list {
+		if each, isMap := item.(map[string]any); isMap {
+			maps = append(maps, each)
+		}
+	}
+	return maps
+}
