@@ -28,8 +28,9 @@ const (
 // Installation is one agent's set-up.
 type Installation struct {
 	Namespace, Image string
-	// Namespaced confines the agent to Namespace. Failover adds a standby.
+	// Namespaced confines the agent to Namespace and FurtherNamespaces. Failover adds a standby.
 	Namespaced, Failover bool
+	FurtherNamespaces    []string
 	Environments         []string
 	// Flags are for kedge run, each as one "--name=value".
 	Flags       []string
@@ -81,7 +82,44 @@ func (in *Installation) Objects() ([]manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return manifest.Parse(string(stream))
+	objects, err := manifest.Parse(string(stream))
+	if err != nil {
+		return nil, err
+	}
+	return in.withFurtherAccess(objects)
+}
+
+// withFurtherAccess repeats the Role and its binding in each further namespace, under a name that no other installation has.
+func (in *Installation) withFurtherAccess(objects []manifest.Object) ([]manifest.Object, error) {
+	var all []manifest.Object
+	for _, object := range objects {
+		all = append(all, object)
+		for _, namespace := range in.FurtherNamespaces {
+			if namespace == in.Namespace || object.ID.Kind != "Role" && object.ID.Kind != "RoleBinding" {
+				continue
+			}
+			access := object.Unstructured()
+			access.SetNamespace(namespace)
+			access.SetName(in.uniqueName())
+			if role, isBinding := access.Object["roleRef"].(map[string]any); isBinding {
+				role["name"] = in.uniqueName()
+			}
+			repeated, err := manifest.FromUnstructured(access, "")
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, repeated)
+		}
+	}
+	return all, nil
+}
+
+// uniqueName is for objects outside the installation's namespace.
+func (in *Installation) uniqueName() string {
+	if in.Namespace == defaultNamespace {
+		return agentName
+	}
+	return agentName + "-" + in.Namespace
 }
 
 // operation is one step of a JSON patch.
@@ -106,9 +144,7 @@ func (in *Installation) overlay() types.Kustomization {
 			Patch:  string(encode(operations)),
 		})
 	}
-	if in.Namespace != defaultNamespace {
-		patch("ClusterRoleBinding", operation{"replace", "/metadata/name", agentName + "-" + in.Namespace})
-	}
+	patch("ClusterRoleBinding", operation{"replace", "/metadata/name", in.uniqueName()})
 	// After "run" the manifest has an environment and a --repo to be replaced.
 	const container = "/spec/template/spec/containers/0"
 	changes := []operation{{"replace", container + "/image", in.Image}, {"remove", container + "/args/1", nil}, {"remove", container + "/args/1", nil}}
