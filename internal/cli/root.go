@@ -33,6 +33,7 @@ Results go to standard output, progress and logs to standard error.`,
 	})
 	addGroup(root, "Review before merging:", []*cobra.Command{
 		// check, diff, render, values
+		newRenderCommand(a),
 		newCheckCommand(a),
 		newValuesCommand(a),
 	})

@@ -190,6 +190,11 @@ func (e edit) patched(d document) (document, error) {
 		return document{source: d.source, text: "# deleted by a patch"}, nil
 	}
 	r.RemoveBuildAnnotations()
+	if r.GetName() == "" { // kustomize writes an empty one beside a generateName
+		if err := r.PipeE(kyaml.Lookup("metadata"), kyaml.Clear("name")); err != nil {
+			return d, err
+		}
+	}
 	encoded, err := r.MarshalJSON()
 	if err != nil {
 		return d, err
