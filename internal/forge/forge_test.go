@@ -96,7 +96,7 @@ func TestGitHubEnterprise(t *testing.T) {
 	roundTrip(t, client, "a\n🚀b"+strings.Repeat("é", 200))
 	wantBodies(t, bodies, map[string]string{
 		"POST " + repo + "/pulls":        `"head":"kedge/x/1","base":"main"`,
-		"PATCH " + repo + "/pulls/4":     `"title":"Title","body":"Body\n`,
+		"PATCH " + repo + "/pulls/4":     `\nBody"`,
 		"POST " + repo + "/statuses/abc": `"description":"a b` + strings.Repeat("é", 136) + `…"`,
 	})
 }
@@ -118,7 +118,7 @@ func TestGitLabWithSubgroups(t *testing.T) {
 	roundTrip(t, client, "d")
 	wantBodies(t, bodies, map[string]string{
 		"POST " + project + "/merge_requests":  `"source_branch":"kedge/x/1","target_branch":"main"`,
-		"PUT " + project + "/merge_requests/4": `"description":"Body\n`,
+		"PUT " + project + "/merge_requests/4": `\nBody"`,
 	})
 }
 

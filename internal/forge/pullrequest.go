@@ -40,7 +40,8 @@ func (p Proposal) input() *scm.PullRequestInput {
 	if len(body) > maxBodyBytes {
 		body = body[:strings.LastIndexByte(body[:maxBodyBytes], '\n')+1] + "\nThe commit message has the rest.\n"
 	}
-	return &scm.PullRequestInput{Title: p.Title, Body: body + "\n" + marker(p.Topic) + "\n"}
+	// The marker goes first, so that trailers stay last when a squash merge takes the description.
+	return &scm.PullRequestInput{Title: p.Title, Body: marker(p.Topic) + "\n" + body}
 }
 
 // Create opens a pull request for a branch that has been pushed.
