@@ -15,11 +15,21 @@ func (e *Environment) HeldBack(r *Release, also ...string) []string {
 	if r.Pin == "" {
 		return nil
 	}
-	head := e.Repository.Snapshot
-	paths := slices.Concat(r.uses(), also)
+	return r.Changes(e.Repository.Snapshot, also...)
+}
+
+// Paths lists the files and folders that the release is known to read without loading its chart.
+func (r *Release) Paths() []string {
+	paths := slices.Clone(r.uses())
 	if source := r.Chart.Path + r.Manifests; source != "" {
 		paths = append(paths, source)
 	}
+	return paths
+}
+
+// Changes is HeldBack for any other view of the repository, and any release.
+func (r *Release) Changes(head gitsource.Files, also ...string) []string {
+	paths := append(r.Paths(), also...)
 	if r.base != "" {
 		shared, _ := stems(r.Cluster)
 		entries, _ := head.ReadDir(r.base) // a missing folder adds no layer

@@ -54,10 +54,7 @@ func (l *Loader) LoadAll(repo Repository, name string) ([]*Environment, error) {
 	if c == nil || !c.readable {
 		return nil, configErr
 	}
-	clusters := c.Clusters
-	if len(clusters) == 0 {
-		clusters = []string{""}
-	}
+	clusters := c.clustersOrNone()
 	all := make([]*Environment, len(clusters))
 	for i, cluster := range clusters {
 		var err error
@@ -66,6 +63,34 @@ func (l *Loader) LoadAll(repo Repository, name string) ([]*Environment, error) {
 		}
 	}
 	return all, configErr
+}
+
+// LoadRelease reads one folder for each of the environment's clusters, and no other
+// folder, so it doesn't check dependsOn. It returns nil if there is no such release.
+func LoadRelease(repo Repository, target Target) ([]*Release, error) {
+	c, err := readConfig(repo, target.Environment)
+	if err != nil {
+		return nil, err
+	}
+	c.entries = slices.DeleteFunc(slices.Clone(c.entries), func(e gitsource.Entry) bool { return e.Name != target.Release })
+	var all []*Release
+	for _, cluster := range c.clustersOrNone() {
+		vars, err := c.choose(cluster)
+		if err != nil {
+			return nil, err
+		}
+		dir := repo.Dir(c.Name)
+		_, releases := (&scan{config: c, dir: dir, vars: vars, views: newViews(repo.Snapshot, dir, pins{})}).releases(nil)
+		all = append(all, releases...)
+	}
+	return all, nil
+}
+
+func (c *config) clustersOrNone() []string {
+	if len(c.Clusters) == 0 {
+		return []string{""}
+	}
+	return c.Clusters
 }
 
 func (l *Loader) load(c *config, cluster string) (*Environment, error) {

@@ -49,7 +49,10 @@ func newOverlay(under node, changes map[string][]byte) *overlay {
 		} else if content == nil {
 			o.changed[name] = func() (node, error) { return nil, nil }
 		} else {
-			o.changed[name] = func() (node, error) { return memoryFile(content), nil }
+			o.changed[name] = func() (node, error) {
+				old, err := o.original(name)
+				return &memoryFile{data: content, executable: old != nil && old.mode() == filemode.Executable}, err
+			}
 		}
 	}
 	for folder, changes := range below {
@@ -112,13 +115,22 @@ func (o *overlay) merge() ([]objects.TreeEntry, error) {
 }
 
 // memoryFile is a file that an overlay writes.
-type memoryFile []byte
+type memoryFile struct {
+	data       []byte
+	executable bool
+}
 
-func (f memoryFile) mode() filemode.FileMode            { return filemode.Regular }
-func (f memoryFile) content() ([]byte, error)           { return bytes.Clone(f), nil }
-func (f memoryFile) child(string) (node, error)         { return nil, nil }
-func (f memoryFile) list() ([]objects.TreeEntry, error) { return nil, nil }
+func (f *memoryFile) mode() filemode.FileMode {
+	if f.executable {
+		return filemode.Executable
+	}
+	return filemode.Regular
+}
 
-func (f memoryFile) id() (objects.Hash, error) {
-	return plumbing.ComputeHash(plumbing.BlobObject, f), nil
+func (f *memoryFile) content() ([]byte, error)           { return bytes.Clone(f.data), nil }
+func (f *memoryFile) child(string) (node, error)         { return nil, nil }
+func (f *memoryFile) list() ([]objects.TreeEntry, error) { return nil, nil }
+
+func (f *memoryFile) id() (objects.Hash, error) {
+	return plumbing.ComputeHash(plumbing.BlobObject, f.data), nil
 }

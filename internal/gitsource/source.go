@@ -106,6 +106,17 @@ func (s *Source) WorkTree() string {
 	return s.folder.workTree
 }
 
+// Folder returns where to run git for a local repository, bare or not, or "" for a remote one.
+func (s *Source) Folder() string {
+	if s.folder == nil {
+		return ""
+	}
+	return cmp.Or(s.folder.workTree, s.folder.commonDir)
+}
+
+// Options returns what the source was opened with.
+func (s *Source) Options() Options { return s.options }
+
 // Prefix returns the path from the repository's root to the folder that URL names, or "".
 func (s *Source) Prefix() string {
 	if s.folder == nil {

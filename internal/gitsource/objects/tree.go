@@ -129,6 +129,11 @@ func (f *Finder) Find(data []byte) TreeEntry {
 
 // TreeID returns the id that Git gives a tree of these entries.
 func TreeID(entries []TreeEntry) Hash {
+	return plumbing.ComputeHash(plumbing.TreeObject, EncodeTree(entries))
+}
+
+// EncodeTree returns the tree object of these entries.
+func EncodeTree(entries []TreeEntry) []byte {
 	sortKey := func(e TreeEntry) string {
 		if e.Mode == filemode.Dir {
 			return e.Name + "/"
@@ -142,5 +147,5 @@ func TreeID(entries []TreeEntry) Hash {
 		data = append(strconv.AppendUint(data, uint64(e.Mode), 8), ' ')
 		data = append(append(append(data, e.Name...), 0), e.ID[:]...)
 	}
-	return plumbing.ComputeHash(plumbing.TreeObject, data)
+	return data
 }

@@ -17,10 +17,7 @@ import (
 	"kedge/internal/failure"
 )
 
-const (
-	service      = "git-upload-pack"
-	maxRedirects = 5
-)
+const maxRedirects = 5
 
 // webClient keeps connections open between polls, until the CA changes.
 type webClient struct {
@@ -57,6 +54,7 @@ func (w *webClient) trust(caFile string) error {
 // httpConnection speaks Git's smart HTTP protocol.
 type httpConnection struct {
 	ctx            context.Context
+	service        string
 	transport      http.RoundTripper
 	home           *url.URL
 	base           string // after redirects
@@ -64,8 +62,8 @@ type httpConnection struct {
 	body           io.Closer
 }
 
-func (r *Remote) dialHTTP(ctx context.Context) (_ connection, secrets []string, err error) {
-	c := &httpConnection{ctx: ctx, base: strings.TrimSuffix(r.String(), "/")}
+func (r *Remote) dialHTTP(ctx context.Context, service string) (_ connection, secrets []string, err error) {
+	c := &httpConnection{ctx: ctx, service: service, base: strings.TrimSuffix(r.String(), "/")}
 	if c.user, c.password, err = r.BasicAuth(); err != nil {
 		return nil, nil, err
 	}
@@ -97,7 +95,7 @@ func (c *httpConnection) RoundTrip(request *http.Request) (*http.Response, error
 }
 
 func (c *httpConnection) advertisement() (io.Reader, error) {
-	request, err := http.NewRequestWithContext(c.ctx, http.MethodGet, c.base+"/info/refs?service="+service, nil)
+	request, err := http.NewRequestWithContext(c.ctx, http.MethodGet, c.base+"/info/refs?service="+c.service, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -110,12 +108,12 @@ func (c *httpConnection) advertisement() (io.Reader, error) {
 }
 
 func (c *httpConnection) request(body []byte) (io.Reader, error) {
-	request, err := http.NewRequestWithContext(c.ctx, http.MethodPost, c.base+"/"+service, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(c.ctx, http.MethodPost, c.base+"/"+c.service, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Content-Type", "application/x-"+service+"-request")
-	request.Header.Set("Accept", "application/x-"+service+"-result")
+	request.Header.Set("Content-Type", "application/x-"+c.service+"-request")
+	request.Header.Set("Accept", "application/x-"+c.service+"-result")
 	request.Header.Set("Accept-Encoding", "identity") // a pack is compressed already
 	response, err := c.send(request, "result")
 	if err != nil {
@@ -145,7 +143,7 @@ func (c *httpConnection) send(request *http.Request, kind string) (*http.Respons
 	if response.StatusCode != http.StatusOK {
 		return nil, c.refusal(response)
 	}
-	if !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-"+service+"-"+kind) {
+	if !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-"+c.service+"-"+kind) {
 		return nil, failure.New(failure.Source, "the answer is not Git's smart HTTP protocol").
 			WithHint("use the URL that git clone takes, and check that no login page stands in front of it")
 	}
@@ -156,12 +154,15 @@ func (c *httpConnection) refusal(response *http.Response) error {
 	err := failure.New(failure.Source, "the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	switch response.StatusCode {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
+		err.Err = denied{err.Err}
 	default:
 		return err
 	}
 	switch host := response.Request.URL.Host; {
 	case !strings.EqualFold(host, c.home.Host):
 		return err.WithHint("the repository has moved to %s, which gets no credentials; update --repo", host)
+	case c.service == receivePack:
+		return err.WithHint("pushing needs a token with write access, in --git-token-file or KEDGE_GIT_TOKEN")
 	case c.user == "":
 		return err.WithHint("check the URL; a private repository needs --git-token-file or KEDGE_GIT_TOKEN")
 	default:

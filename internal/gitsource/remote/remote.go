@@ -1,4 +1,4 @@
-// Package remote fetches packs from a Git server over HTTP(S) or SSH.
+// Package remote fetches and pushes packs over HTTP(S) or SSH.
 //
 // It speaks go-git's protocol messages over connections of its own, because
 // go-git's can't bound an SSH handshake, confine a token to one host, ask for
@@ -61,14 +61,14 @@ func hostPort(host string, port int) string {
 }
 
 // explain names the remote in an error, and takes out secrets that the server may have echoed.
-func (r *Remote) explain(err error, secrets []string) error {
+func (r *Remote) explain(doing string, err error, secrets []string) *failure.Error {
 	text := err.Error()
 	for _, secret := range secrets {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}
-	explained := &failure.Error{Stage: failure.Source, Err: &scrubbed{fmt.Sprintf("fetching %s: %s", r, text), err}, Temporary: true}
+	explained := &failure.Error{Stage: failure.Source, Err: &scrubbed{fmt.Sprintf("%s %s: %s", doing, r, text), err}, Temporary: true}
 	if cause, ok := errors.AsType[*failure.Error](err); ok {
 		explained.Hint = cause.Hint
 	}

@@ -25,10 +25,16 @@ const (
 	maxDuration  = 15 * time.Minute
 )
 
+// The services of a Git server.
+const (
+	uploadPack  = "git-upload-pack"
+	receivePack = "git-receive-pack"
+)
+
 // ErrTimeout means that the server stopped answering.
 var ErrTimeout = errors.New("the server stopped answering")
 
-// connection carries one exchange with git-upload-pack.
+// connection carries one exchange with one of the services.
 type connection interface {
 	advertisement() (io.Reader, error)
 	request(body []byte) (io.Reader, error)
@@ -44,6 +50,7 @@ type Session struct {
 	DefaultBranch string
 
 	remote       *Remote
+	service      string
 	connection   connection
 	capabilities *capability.List
 	secrets      []string
@@ -55,16 +62,18 @@ type Session struct {
 }
 
 // Connect asks for the remote's refs. The context bounds the whole session.
-func (r *Remote) Connect(ctx context.Context) (*Session, error) {
+func (r *Remote) Connect(ctx context.Context) (*Session, error) { return r.connect(ctx, uploadPack) }
+
+func (r *Remote) connect(ctx context.Context, service string) (*Session, error) {
 	ctx, giveUp := context.WithCancelCause(ctx)
-	s := &Session{remote: r, patience: refsPatience, watchdog: time.AfterFunc(refsPatience, func() { giveUp(ErrTimeout) })}
+	s := &Session{remote: r, service: service, patience: refsPatience, watchdog: time.AfterFunc(refsPatience, func() { giveUp(ErrTimeout) })}
 	ctx, stop := context.WithTimeoutCause(ctx, maxDuration, ErrTimeout)
 	s.ctx, s.cancel = ctx, func() { stop(); giveUp(nil) }
 	var err error
 	if r.endpoint.Protocol == "ssh" {
-		s.connection, err = r.dialSSH(ctx)
+		s.connection, err = r.dialSSH(ctx, service)
 	} else {
-		s.connection, s.secrets, err = r.dialHTTP(ctx)
+		s.connection, s.secrets, err = r.dialHTTP(ctx, service)
 	}
 	if err != nil {
 		s.connection = nil
@@ -96,7 +105,12 @@ func (s *Session) fail(err error) error {
 	if remark := s.end(true); remark != "" {
 		err = fmt.Errorf("%w; the server said %q", err, remark)
 	}
-	return s.remote.explain(err, s.secrets)
+	if s.service == receivePack {
+		explained := s.remote.explain("pushing to", err, s.secrets)
+		explained.Temporary = !errors.Is(err, ErrDenied)
+		return explained
+	}
+	return s.remote.explain("fetching", err, s.secrets)
 }
 
 // watched puts off the watchdog whenever bytes arrive.
@@ -118,7 +132,7 @@ func (s *Session) readRefs() error {
 	}
 	advertised := packp.NewAdvRefs()
 	if err := advertised.Decode(bufio.NewReader(watched{stream, s})); errors.Is(err, packp.ErrEmptyInput) {
-		return errors.New("the connection ended without an answer")
+		return denied{errors.New("the connection ended without an answer")}
 	} else if err != nil && !errors.Is(err, packp.ErrEmptyAdvRefs) {
 		return fmt.Errorf("reading the list of branches: %w", err)
 	}

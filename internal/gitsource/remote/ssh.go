@@ -19,7 +19,7 @@ import (
 // farewell is how long the server gets to finish once the session is over.
 const farewell = time.Second
 
-// sshConnection runs git-upload-pack on the server.
+// sshConnection runs a Git service on the server.
 type sshConnection struct {
 	socket  net.Conn
 	stdin   io.WriteCloser
@@ -38,7 +38,7 @@ func (r *Remote) sshAddress() (user, address string) {
 	return cmp.Or(r.endpoint.User, ssh_config.Get(alias, "User"), "git"), hostPort(host, cmp.Or(port, 22))
 }
 
-func (r *Remote) dialSSH(ctx context.Context) (connection, error) {
+func (r *Remote) dialSSH(ctx context.Context, service string) (connection, error) {
 	_, address := r.sshAddress()
 	config, err := r.SSHConfig(ctx)
 	if err != nil {
