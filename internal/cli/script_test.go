@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -16,9 +17,14 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs each file of testdata in its own folder and home, with a Git identity and no cluster.
 func TestScripts(t *testing.T) {
+	examples, err := filepath.Abs("../../examples")
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
+			env.Setenv("EXAMPLES", examples)
 			env.Setenv("HOME", t.TempDir())
 			env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 			config := "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"

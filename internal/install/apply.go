@@ -13,12 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"kedge/internal/cluster"
 	"kedge/internal/failure"
 	"kedge/internal/manifest"
+	"kedge/internal/ownership"
 )
-
-// fieldManager is the agent's own, so that nothing is left behind when it takes over its installation.
-const fieldManager = "kedge"
 
 // Outcome is what became of one object.
 type Outcome struct {
@@ -60,8 +59,11 @@ func (in *Installation) Apply(ctx context.Context, client dynamic.Interface) ([]
 }
 
 func (in *Installation) reasonToLeave(live *unstructured.Unstructured) (string, error) {
-	if release := live.GetAnnotations()["meta.helm.sh/release-name"]; release != "" {
-		return "it belongs to release " + release + "; change it there", nil
+	// What an uninstalled release of kedge's has kept still names that release, but is free.
+	owner := ownership.OwnerOf(live)
+	ours := slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == cluster.Manager })
+	if owner.ID != "" || owner.Release.Name != "" && !ours {
+		return "it belongs to release " + owner.Release.Name + "; change it there", nil
 	}
 	switch live.GetKind() {
 	case "Namespace":
@@ -97,15 +99,16 @@ func resource(client dynamic.Interface, object manifest.Object) dynamic.Resource
 	return client.Resource(plural).Namespace(object.ID.Namespace)
 }
 
-// write merges into a Secret, for a key that is not given again may be the only copy.
+// write uses the agent's own field manager, so that nothing lingers when the agent takes over.
+// It merges into a Secret, for a key that is not given again may be the only copy.
 func write(ctx context.Context, client dynamic.ResourceInterface, object manifest.Object) error {
 	if object.ID.Kind != "Secret" {
-		_, err := client.Apply(ctx, object.ID.Name, object.Unstructured(), metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
+		_, err := client.Apply(ctx, object.ID.Name, object.Unstructured(), metav1.ApplyOptions{FieldManager: cluster.Manager, Force: true})
 		return err
 	}
-	_, err := client.Patch(ctx, object.ID.Name, types.MergePatchType, object.JSON, metav1.PatchOptions{FieldManager: fieldManager})
+	_, err := client.Patch(ctx, object.ID.Name, types.MergePatchType, object.JSON, metav1.PatchOptions{FieldManager: cluster.Manager})
 	if apierrors.IsNotFound(err) {
-		_, err = client.Create(ctx, object.Unstructured(), metav1.CreateOptions{FieldManager: fieldManager})
+		_, err = client.Create(ctx, object.Unstructured(), metav1.CreateOptions{FieldManager: cluster.Manager})
 	}
 	return err
 }
