@@ -7,8 +7,11 @@ metadata:
 rules:
   - apiGroups: ["*"]
     resources: ["*"]
-    # Without escalate, bind and impersonate, the agent can grant no more than it has.
+    # Without escalate and bind, the agent can grant no more than it has.
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [""] # for --service-account
+    resources: [serviceaccounts]
+    verbs: [impersonate]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
