@@ -32,7 +32,7 @@ func (s *scenario) store(config *rest.Config) *state.Store {
 func TestStatusRecordHoldsThousandsOfFailuresAndRewritesOnlyWhatChanged(t *testing.T) {
 	s := newScenario(t)
 	status := func(i int) sync.Status {
-		failed := sync.Status{Release: fmt.Sprintf("app%04d", i), State: sync.Failed, Message: "no such image"}
+		failed := sync.Status{Release: fmt.Sprintf("app%04d", i), Name: fmt.Sprint(i), State: sync.Failed, Message: "no such image"}
 		if i < 200 { // one page as full as a page can be
 			failed.Message, failed.Hint, failed.Kept = strings.Repeat("\"\x01é", 5000), strings.Repeat("h", 5000), slices.Repeat([]string{"Secret a/b"}, 900)
 		}
@@ -57,7 +57,7 @@ func TestStatusRecordHoldsThousandsOfFailuresAndRewritesOnlyWhatChanged(t *testi
 	ledger := fill()
 	s.equal("the writes of a restart", s.writes(s.user)[before:], "[]")
 	s.equal("a failure being news again", ledger.Set(status(4000), "failed"), false)
-	s.equal("a recovery being news", ledger.Set(sync.Status{Release: "app4000", State: sync.Deployed}, "deployed"), true)
+	s.equal("a recovery being news", ledger.Set(sync.Status{Release: "app4000", Name: "4000", State: sync.Deployed}, "deployed"), true)
 	s.check(ledger.Flush(t.Context()))
 	s.eventually("one change is one write", func() bool { return len(s.writes(s.user)) == before+1 })
 }

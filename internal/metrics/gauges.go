@@ -72,12 +72,22 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	send(g.suspensions, reading.Suspensions)
 	send(g.open, len(reading.Findings))
 	send(g.conflicts, conflicts)
-	for _, s := range reading.Releases {
-		release := strings.ToValidUTF8(s.Release, "?")
+	for release, s := range byFolder(reading.Releases) {
 		send(g.state, 1, release, string(s.State))
 		send(g.healthy, count(s.Healthy), release)
 		send(g.drift, s.Drift, release)
 	}
+}
+
+// byFolder keeps the later news of a folder that has two releases while one replaces the other, since a series must be unique.
+func byFolder(statuses []sync.Status) map[string]sync.Status {
+	latest := make(map[string]sync.Status, len(statuses))
+	for _, s := range statuses {
+		if folder := strings.ToValidUTF8(s.Release, "?"); !s.Since.Before(latest[folder].Since) {
+			latest[folder] = s
+		}
+	}
+	return latest
 }
 
 func count(yes bool) int {

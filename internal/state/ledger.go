@@ -28,6 +28,9 @@ type entry struct {
 	Announced string `json:"announced,omitempty"`
 }
 
+// place is what identifies a release. Its folder does not: that can move, and hold two releases while one replaces the other.
+func place(s sync.Status) string { return s.Namespace + "/" + s.Name }
+
 // Ledger is the status record in the hands of the lease's holder. Changes are made in
 // memory and never block; Flush writes what changed. It is safe for concurrent use.
 type Ledger struct {
@@ -50,11 +53,11 @@ func (s *Store) Ledger(ctx context.Context) (*Ledger, error) {
 	for _, p := range record.pages {
 		l.pages[p.Number] = map[string]entry{}
 		for _, e := range p.Entries {
-			if _, twice := l.pageOf[e.Release]; twice {
+			if _, twice := l.pageOf[place(e.Status)]; twice {
 				l.dirty[p.Number] = true
 				continue
 			}
-			l.pages[p.Number][e.Release], l.pageOf[e.Release] = e, p.Number
+			l.pages[p.Number][place(e.Status)], l.pageOf[place(e.Status)] = e, p.Number
 		}
 	}
 	return l, nil
@@ -107,7 +110,8 @@ func (l *Ledger) Releases() []sync.Status {
 func (l *Ledger) Set(status sync.Status, news string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	number, known := l.pageOf[status.Release]
+	key := place(status)
+	number, known := l.pageOf[key]
 	if !known {
 		for len(l.pages[number]) >= pageSize {
 			number++
@@ -116,32 +120,36 @@ func (l *Ledger) Set(status sync.Status, news string) bool {
 			l.pages[number] = map[string]entry{}
 		}
 	}
-	e := l.pages[number][status.Release]
+	e := l.pages[number][key]
 	fresh := news != "" && news != e.Announced
 	if e.Status = status; fresh {
 		e.Announced = news
 	}
-	l.pages[number][status.Release], l.pageOf[status.Release], l.dirty[number] = e, number, true
+	l.pages[number][key], l.pageOf[key], l.dirty[number] = e, number, true
 	if status.State == sync.Removed {
-		delete(l.pages[number], status.Release)
-		delete(l.pageOf, status.Release)
+		delete(l.pages[number], key)
+		delete(l.pageOf, key)
 	}
 	return fresh
 }
 
-// Retain forgets every release but these.
+// Retain forgets every release but these, and takes over the names of their folders.
 func (l *Ledger) Retain(statuses []sync.Status) {
-	keep := make(map[string]bool, len(statuses))
+	folders := make(map[string]string, len(statuses))
 	for _, status := range statuses {
-		keep[status.Release] = true
+		folders[place(status)] = status.Release
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for release, number := range l.pageOf {
-		if !keep[release] {
-			delete(l.pages[number], release)
-			delete(l.pageOf, release)
+	for key, number := range l.pageOf {
+		folder, keep := folders[key]
+		if e := l.pages[number][key]; !keep {
+			delete(l.pages[number], key)
+			delete(l.pageOf, key)
 			l.dirty[number] = true
+		} else if e.Release != folder {
+			e.Release = folder
+			l.pages[number][key], l.dirty[number] = e, true
 		}
 	}
 }
@@ -168,8 +176,8 @@ func (l *Ledger) takeDirty() []page {
 	var pages []page
 	for number := range l.dirty {
 		p := page{Number: number}
-		for _, release := range slices.Sorted(maps.Keys(l.pages[number])) {
-			p.Entries = append(p.Entries, l.pages[number][release])
+		for _, key := range slices.Sorted(maps.Keys(l.pages[number])) {
+			p.Entries = append(p.Entries, l.pages[number][key])
 		}
 		pages = append(pages, p)
 	}

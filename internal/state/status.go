@@ -123,8 +123,10 @@ func (r *StatusRecord) collect() {
 			r.Releases = append(r.Releases, e.Status)
 		}
 	}
-	slices.SortFunc(r.Releases, func(a, b sync.Status) int { return cmp.Or(cmp.Compare(a.Release, b.Release), b.Since.Compare(a.Since)) })
-	r.Releases = slices.CompactFunc(r.Releases, func(a, b sync.Status) bool { return a.Release == b.Release })
+	slices.SortFunc(r.Releases, func(a, b sync.Status) int {
+		return cmp.Or(cmp.Compare(a.Release, b.Release), cmp.Compare(place(a), place(b)), b.Since.Compare(a.Since))
+	})
+	r.Releases = slices.CompactFunc(r.Releases, func(a, b sync.Status) bool { return place(a) == place(b) })
 }
 
 // Find picks the record of an environment whose id is not known from Git: the newest one
