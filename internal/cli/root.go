@@ -35,6 +35,7 @@ Results go to standard output, progress and logs to standard error.`,
 		// check, diff, render, values
 		newRenderCommand(a),
 		newCheckCommand(a),
+		newDiffCommand(a),
 		newValuesCommand(a),
 	})
 	addGroup(root, "See what runs:", []*cobra.Command{

@@ -103,7 +103,7 @@ func (c *comparer) loadEnvironment(loader *environment.Loader, base, head enviro
 	case baseErr != nil && !isAbsent(baseErr):
 		remark.note("the base commit doesn't load, so all releases show as new: %v", baseErr)
 	case baseErr == nil && before[0].ID != after[0].ID:
-		remark.warn(Ownership, "the id changes from %s to %s, and releases of another id are never changed", before[0].ID, after[0].ID)
+		remark.warn(Refused, "the id changes from %s to %s, and releases of another id are never changed", before[0].ID, after[0].ID)
 	}
 	for _, old := range before {
 		if old.Cluster != "" && !slices.Contains(after[0].Clusters, old.Cluster) {
@@ -169,4 +169,3 @@ func (c *comparer) untouched(ctx context.Context, p *pair) bool {
 	p.reads = result.reads
 	return result.same
 }
-

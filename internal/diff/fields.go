@@ -85,8 +85,6 @@ func (c *comparison) record(path string, before, after value) {
 		field.Action, field.Before = Added, nil
 	case after.real == nil:
 		field.Action, field.After = Removed, nil
-	case !reflect.DeepEqual(after.real, after.shown) && reflect.DeepEqual(before.real, before.shown):
-		field.Before = mask.Hidden // what a secret replaces is likely an older one, which the masker may not know
 	}
 	c.fields = append(c.fields, field)
 }

@@ -61,6 +61,10 @@ func (r *Release) noteInputs(base, head *inputs.Inputs) {
 		r.Action = Changed
 		r.note("secret value %s changes", path)
 	}
+}
+
+// noteBooleans tells of the one change that placeholders can't show.
+func (r *Release) noteBooleans(base, head *inputs.Inputs) {
 	if !slices.Equal(encryptedBooleans(base), encryptedBooleans(head)) {
 		r.Action = Changed
 		r.note("an encrypted true or false changes; what that does shows only with --show-secrets")

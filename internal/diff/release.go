@@ -7,13 +7,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"kedge/internal/failure"
 	"kedge/internal/inputs"
-	"kedge/internal/manifest"
 	"kedge/internal/mask"
 	"kedge/internal/ownership"
 )
@@ -44,7 +42,10 @@ func (c *comparer) compareRelease(ctx context.Context, p *pair) error {
 		base, baseErr = c.resolver.Resolve(ctx, p.base)
 	}
 	if base != nil && head != nil {
-		if r.noteInputs(base, head); base.Digest == head.Digest {
+		if r.noteInputs(base, head); c.resolver.Keys == nil {
+			r.noteBooleans(base, head)
+		}
+		if base.Digest == head.Digest {
 			return nil
 		}
 	}
@@ -112,14 +113,8 @@ func (r *Release) addObject(before *unstructured.Unstructured, is rendered, mask
 		return
 	}
 	r.Objects = append(r.Objects, object)
-	if before == nil || is.hook { // a hook is made anew each time
-		return
-	}
-	fields := strings.Join(manifest.ImmutableChanges(before, after), ", ")
-	if fields != "" && after.GetAnnotations()["kedge.dev/replace"] == "true" {
-		r.warn(Immutable, "%s will be deleted and made anew, to change its immutable %s", object.ID, fields)
-	} else if fields != "" {
-		r.warn(Immutable, "%s changes its immutable %s, which the cluster will refuse", object.ID, fields)
+	if before != nil && !is.hook { // a hook is made anew each time
+		r.warnOfImmutable(before, after)
 	}
 }
 
@@ -145,7 +140,9 @@ func (r *Release) warnOfRandomRestarts(after *rendering) {
 		return
 	}
 	for _, object := range after.objects {
-		certain := func(o Object) bool { return o.ID == object.ID && (o.Action == Added || slices.ContainsFunc(o.Fields, inPodTemplate)) }
+		certain := func(o Object) bool {
+			return o.ID == object.ID && (o.Action == Added || slices.ContainsFunc(o.Fields, inPodTemplate))
+		}
 		if !runsPods(object.ID) || object.hook || slices.ContainsFunc(r.Objects, certain) {
 			continue
 		}

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"kedge/internal/apply"
 	"kedge/internal/manifest"
 )
 
@@ -17,7 +19,7 @@ type RiskKind string
 const (
 	Deletion  RiskKind = "deletion"
 	Immutable RiskKind = "immutable"
-	Ownership RiskKind = "ownership"
+	Refused   RiskKind = "refused" // by the API server, or by the single-writer rule
 	CRD       RiskKind = "crd"
 	RBAC      RiskKind = "rbac"
 	Hook      RiskKind = "hook"
@@ -25,7 +27,7 @@ const (
 )
 
 func (k RiskKind) rank() int {
-	return slices.Index([]RiskKind{Deletion, Immutable, Ownership, CRD, RBAC, Hook, Restart}, k)
+	return slices.Index([]RiskKind{Deletion, Immutable, Refused, CRD, RBAC, Hook, Restart}, k)
 }
 
 // Risk is a change that deserves a second look.
@@ -65,6 +67,19 @@ func runsPods(id manifest.ID) bool {
 }
 
 func inPodTemplate(f Field) bool { return strings.HasPrefix(f.Path+".", "spec.template.") }
+
+func isReplaceable(u *unstructured.Unstructured) bool {
+	return u.GetAnnotations()[apply.ReplaceAnnotation] == "true"
+}
+
+func (r *Release) warnOfImmutable(before, after *unstructured.Unstructured) {
+	id, fields := manifest.IDOf(after), strings.Join(manifest.ImmutableChanges(before, after), ", ")
+	if fields != "" && isReplaceable(after) {
+		r.warn(Immutable, "%s will be deleted and made anew, to change its immutable %s", id, fields)
+	} else if fields != "" {
+		r.warn(Immutable, "%s changes its immutable %s, which the cluster will refuse", id, fields)
+	}
+}
 
 // warnOfHooks names those that run for a release's action.
 func (r *Release) warnOfHooks(hooks []*releasev1.Hook) {

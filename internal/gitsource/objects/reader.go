@@ -11,6 +11,8 @@ import (
 	"fmt"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"kedge/internal/sized"
 )
 
 // MaxSize is the size of the largest object that is read into memory.
@@ -52,7 +54,7 @@ type Database interface {
 type Reader struct {
 	Database
 	bases  *baseCache
-	trees  *cache[Hash, *Tree]
+	trees  *sized.Cache[Hash, *Tree]
 	verify bool
 }
 
@@ -61,7 +63,7 @@ func NewReader(database Database) *Reader {
 	return &Reader{
 		Database: database,
 		bases:    newBaseCache(sharedCacheSize),
-		trees:    newCache[Hash](sharedCacheSize, (*Tree).size),
+		trees:    sized.New[Hash, *Tree](sharedCacheSize),
 		verify:   true,
 	}
 }

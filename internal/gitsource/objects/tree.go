@@ -27,7 +27,7 @@ type Tree struct {
 
 // Tree reads a tree.
 func (r *Reader) Tree(id Hash) (*Tree, error) {
-	if tree, found := r.trees.get(id); found {
+	if tree, found := r.trees.Get(id); found {
 		return tree, nil
 	}
 	data, err := r.ReadAs(plumbing.TreeObject, id)
@@ -45,7 +45,7 @@ func (r *Reader) Tree(id Hash) (*Tree, error) {
 	}
 	// Git sorts a folder as if its name ended in a slash.
 	slices.SortFunc(tree.starts, func(a, b int32) int { return bytes.Compare(tree.nameAt(a), tree.nameAt(b)) })
-	r.trees.add(id, tree)
+	r.trees.Add(id, tree, cap(data)+4*cap(tree.starts)+entryOverhead)
 	return tree, nil
 }
 
@@ -61,8 +61,6 @@ func splitEntry(data []byte) (name []byte, length int) {
 	}
 	return data[space+1 : end], end + 1 + hashSize
 }
-
-func (t *Tree) size() int { return cap(t.data) + 4*cap(t.starts) }
 
 func (t *Tree) nameAt(start int32) []byte {
 	name, _ := splitEntry(t.data[start:])
