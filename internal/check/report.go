@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"kedge/internal/environment"
@@ -93,6 +94,6 @@ func (r *Report) collect(outcomes []*outcome) {
 	}
 	r.Releases = len(releases)
 	slices.SortStableFunc(r.Problems, func(a, b Problem) int {
-		return slices.Compare([]string{a.Environment, a.Release}, []string{b.Environment, b.Release})
+		return cmp.Or(cmp.Compare(a.Environment, b.Environment), cmp.Compare(a.Release, b.Release), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 }

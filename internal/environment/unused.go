@@ -64,7 +64,7 @@ func (f *folder) listYAML(dir string, entries []gitsource.Entry, descend bool) (
 		name := path.Join(dir, entry.Name)
 		switch {
 		case isHidden(entry.Name):
-		case entry.Kind != gitsource.Dir && isYAML(entry.Name):
+		case entry.Kind != gitsource.Dir && (isYAML(entry.Name) || dir == f.Dir && isMisnamed(entry.Name)):
 			found = append(found, name)
 		case entry.Kind == gitsource.Dir && descend:
 			inner, err := f.files.ReadDir(name)
@@ -79,6 +79,13 @@ func (f *folder) listYAML(dir string, entries []gitsource.Entry, descend bool) (
 		}
 	}
 	return found, nil
+}
+
+// isMisnamed spots one of the conventional files with an extension that would leave it unread.
+func isMisnamed(name string) bool {
+	stem, _, _ := strings.Cut(name, ".")
+	return slices.Contains([]string{"release", "values", "version", "secrets"}, stem) &&
+		slices.Contains([]string{".json", ".yam", ".ymal", ".tmpl", ".tpl", ".enc"}, path.Ext(name))
 }
 
 // layerStem returns the name of a file directly in dir without .yaml, .yml and .gotmpl, or "".
@@ -138,8 +145,9 @@ func (f *folder) unusedError(name string) error {
 		}
 		return err.WithHint("environment.yaml lists no cluster %q; add it under clusters:, or list the file under values: in release.yaml", cluster)
 	}
-	if nearest := spelling.Nearest(path.Base(name), []string{"values.yaml", "version.yaml", "secrets.yaml"}); nearest != "" && path.Dir(name) == f.Dir {
-		return err.WithHint("did you mean %s?", nearest)
+	stem, _, _ := strings.Cut(path.Base(name), ".")
+	if nearest := spelling.Nearest(stem, []string{"values", "version", "secrets"}); nearest != "" && path.Dir(name) == f.Dir {
+		return err.WithHint("did you mean %s.yaml? A file of another name must be listed under values: in release.yaml", nearest)
 	}
 	return err.WithHint("move its values into values.yaml, list it under values: in release.yaml, or remove it")
 }
@@ -147,7 +155,7 @@ func (f *folder) unusedError(name string) error {
 func (f *folder) missingReleaseError(name string) error {
 	err := failure.New(failure.Config, "the folder has this file but no release.yaml").At(name, 0)
 	switch {
-	case spelling.Nearest(path.Base(name), []string{"release.yaml"}) == "":
+	case spelling.Nearest(strings.TrimSuffix(path.Base(name), path.Ext(name)), []string{"release"}) == "":
 		return err.WithHint("add %s/release.yaml, or remove the whole folder to uninstall the release", f.Dir)
 	case path.Dir(name) != f.Dir:
 		return err.WithHint("a release's folder lies directly in the environment's; move it up")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"strings"
 
 	"kedge/internal/chart"
 	"kedge/internal/environment"
@@ -126,25 +127,31 @@ func (j *resolution) expand(ctx context.Context, name string, data []byte) ([]by
 		return nil, failure.New(failure.Values, "%w", err).At(name, 0)
 	}
 	release := j.release
-	return j.Renderer.Execute(ctx, render.Template{
-		File: name,
-		Text: string(text),
-		Data: map[string]any{"Environment": release.Environment, "Cluster": release.Cluster, "Release": release.Folder, "Vars": release.Vars},
-		ReadFile: func(written string) ([]byte, error) {
-			located, err := environment.Locate(release.Root, name, written)
-			if err != nil {
-				return nil, err
-			}
-			content, err := j.files.ReadFile(located)
-			if err != nil {
-				return nil, err
-			}
-			if secrets.IsEncrypted(content) {
-				return nil, errors.New(located + " is a sops file, which readFile doesn't decrypt; list it under values:")
-			}
-			return content, nil
-		},
+	expansion, err := j.Renderer.Execute(ctx, render.Template{
+		File:     name,
+		Text:     string(text),
+		Data:     map[string]any{"Environment": release.Environment, "Cluster": release.Cluster, "Release": release.Folder, "Vars": release.Vars},
+		ReadFile: func(written string) ([]byte, error) { return j.readFile(name, written) },
 	})
+	for _, e := range failure.All(err) {
+		if text := e.Err.Error(); strings.Contains(text, "no entry for key") || strings.Contains(text, "can't evaluate field") {
+			e.Hint = "a template sees the names .Environment, .Cluster and .Release, and as .Vars the vars of environment.yaml"
+		}
+	}
+	return expansion, err
+}
+
+// readFile is the template function of that name.
+func (j *resolution) readFile(template, written string) ([]byte, error) {
+	located, err := environment.Locate(j.release.Root, template, written)
+	if err != nil {
+		return nil, err
+	}
+	content, err := j.files.ReadFile(located)
+	if secrets.IsEncrypted(content) {
+		return nil, errors.New(located + " is a sops file, which readFile doesn't decrypt; list it under values instead")
+	}
+	return content, err
 }
 
 // tellMasker passes on the secrets. Placeholders are none, and stay readable.

@@ -35,6 +35,9 @@ func conflictMarker(text []byte) int {
 // end of the shortest beginning of the text that fails in the same way.
 func (f *File) syntaxError() error {
 	lines := slices.Collect(bytes.Lines(f.Text))
+	if index := slices.IndexFunc(lines, func(line []byte) bool { return !utf8.Valid(line) }); index >= 0 {
+		return f.Errorf(index+1, "the text is not UTF-8").WithHint("save the file as UTF-8")
+	}
 	problemWithin := func(count int) string {
 		// The parser takes a block that starts on the first line for one without a position.
 		if _, err := documents(append([]byte("\n"), bytes.Join(lines[:count], nil)...)); err != nil {
@@ -49,10 +52,8 @@ func (f *File) syntaxError() error {
 
 	indent := line[:len(line)-len(bytes.TrimLeft(line, " \t-"))]
 	switch {
-	case bytes.ContainsRune(indent, '\t'):
+	case bytes.ContainsRune(indent, '\t') && !bytes.HasPrefix(bytes.TrimSpace(f.Text), []byte("{")): // JSON may have tabs
 		return f.Errorf(index+1, "a tab is used for indentation").WithHint("YAML indents with spaces only")
-	case !utf8.Valid(line):
-		return f.Errorf(index+1, "the text is not UTF-8").WithHint("save the file as UTF-8")
 	case strings.HasPrefix(problem, "unknown anchor"):
 		return f.Errorf(index+1, "invalid YAML: an alias names an unknown anchor").
 			WithHint("define the anchor above it, or quote a value that starts with *")
