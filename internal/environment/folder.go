@@ -18,10 +18,10 @@ const maxNameLength = 53
 type folder struct {
 	*Release
 	*scan
-	entries []gitsource.Entry
-	files   *Recorder
-	spec    releaseSpec
-	doc     *document
+	entries, baseEntries []gitsource.Entry
+	files                *Recorder
+	spec                 releaseSpec
+	doc                  *document
 }
 
 // readFolder returns nil for a folder that has been read in full and holds no YAML.
@@ -35,8 +35,16 @@ func (s *scan) readFolder(entry gitsource.Entry) *Release {
 	if f.Err == nil && f.File == "" && len(f.unused) == 0 {
 		return nil
 	}
-	f.reads = f.files.Footprint().without(func(name string) bool { return coveredByFolder(f.Dir, f.entries, name) })
+	f.reads = f.files.Footprint().without(func(name string) bool {
+		return name == f.Dir || isFileOf(f.Dir, f.entries, name) || isFileOf(f.base, f.baseEntries, name)
+	})
 	return f.Release
+}
+
+// isFileOf reports whether name lies in dir and is no link, so that the id of dir shows every change to it.
+func isFileOf(dir string, entries []gitsource.Entry, name string) bool {
+	return path.Dir(name) == dir &&
+		slices.ContainsFunc(entries, func(e gitsource.Entry) bool { return e.Name == path.Base(name) && e.Kind == gitsource.File })
 }
 
 func (f *folder) read() (err error) {

@@ -22,12 +22,12 @@ const (
 
 func idOf(entry gitsource.Entry, err error) string {
 	switch {
+	case err == nil:
+		return entry.ID
 	case errors.Is(err, fs.ErrNotExist):
 		return absent
-	case err != nil:
-		return unreadable
 	}
-	return entry.ID
+	return unreadable
 }
 
 // Unchanged reports whether every path is the same in files. It reads no file.
@@ -107,38 +107,4 @@ func (r *Recorder) Footprint() Footprint {
 // without returns a compact copy that lacks the paths for which drop is true.
 func (f Footprint) without(drop func(path string) bool) Footprint {
 	return slices.Clone(slices.DeleteFunc(f, func(s sighting) bool { return s.id != unreadable && drop(s.path) }))
-}
-
-// statCache remembers Stat, since thousands of releases ask for the same chart.
-type statCache struct {
-	gitsource.Files
-	mu      sync.Mutex
-	results map[string]statResult
-}
-
-type statResult struct {
-	entry gitsource.Entry
-	err   error
-}
-
-func cacheStats(files gitsource.Files) *statCache {
-	return &statCache{Files: files, results: map[string]statResult{}}
-}
-
-func (c *statCache) Stat(path string) (gitsource.Entry, error) {
-	const mostResults = 1024
-	c.mu.Lock()
-	result, known := c.results[path]
-	c.mu.Unlock()
-	if known {
-		return result.entry, result.err
-	}
-	result.entry, result.err = c.Files.Stat(path)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.results) == mostResults {
-		clear(c.results)
-	}
-	c.results[path] = result
-	return result.entry, result.err
 }

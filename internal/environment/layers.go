@@ -53,19 +53,13 @@ func (f *folder) readListedLayers() {
 	}
 }
 
-func (f *folder) readConventionalLayers() error {
+func (f *folder) readConventionalLayers() (err error) {
 	shared, own := stems(f.Cluster)
-	f.base = path.Join(f.Root, "base", f.Folder)
-	base := path.Dir(f.base)
-	// Where there is no base/ at all, one look at that serves every release.
-	if _, err := f.views.head.Stat(base); !errors.Is(err, fs.ErrNotExist) || f.Pin != "" {
-		base = f.base
-	}
-	entries, err := f.files.ReadDir(base)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	f.base = path.Join(f.config.Repository.base(), f.Folder)
+	if f.baseEntries, err = f.files.ReadDir(f.base); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return errors.Join(f.addLayers(base, entries, shared), f.addLayers(f.Dir, f.entries, own))
+	return errors.Join(f.addLayers(f.base, f.baseEntries, shared), f.addLayers(f.Dir, f.entries, own))
 }
 
 func (f *folder) addLayers(dir string, entries []gitsource.Entry, stems []string) error {

@@ -2,7 +2,6 @@ package environment
 
 import (
 	"errors"
-	"path"
 	"slices"
 	"sync"
 
@@ -80,7 +79,7 @@ func LoadRelease(repo Repository, target Target) ([]*Release, error) {
 			return nil, err
 		}
 		dir := repo.Dir(c.Name)
-		_, releases := (&scan{config: c, dir: dir, vars: vars, views: newViews(repo.Snapshot, dir, pins{})}).releases(nil)
+		_, releases := (&scan{config: c, dir: dir, vars: vars, views: newViews(repo, dir, pins{})}).releases(nil)
 		all = append(all, releases...)
 	}
 	return all, nil
@@ -107,7 +106,7 @@ func (l *Loader) load(c *config, cluster string) (*Environment, error) {
 		last = &memory{}
 	}
 
-	s := scan{config: c, dir: dir, vars: vars, views: newViews(c.Repository.Snapshot, dir, last.pins)}
+	s := scan{config: c, dir: dir, vars: vars, views: newViews(c.Repository, dir, last.pins)}
 	defined, releases := s.releases(last.releases)
 	l.mu.Lock()
 	l.previous.Add(key, &memory{configText: c.text, releases: defined, pins: s.views.pins})
@@ -156,10 +155,4 @@ func (s *scan) isCurrent(r *Release, entry gitsource.Entry) bool {
 	}
 	files, err := s.views.at(r.Pin)
 	return err == nil && r.reads.Unchanged(files)
-}
-
-// coveredByFolder reports whether the id of dir alone shows every change to name.
-func coveredByFolder(dir string, entries []gitsource.Entry, name string) bool {
-	return name == dir || path.Dir(name) == dir &&
-		slices.ContainsFunc(entries, func(e gitsource.Entry) bool { return e.Name == path.Base(name) && e.Kind != gitsource.Symlink })
 }

@@ -54,7 +54,7 @@ func TestALoaderThatRemembersAgreesWithAFreshOne(t *testing.T) {
 
 // BenchmarkOneChange loads, in turn, two commits that differ in one release.
 func BenchmarkOneChange(b *testing.B) {
-	for _, count := range []int{1000, 5000} {
+	for _, count := range []int{200, 5000} {
 		for _, base := range []bool{false, true} {
 			b.Run(fmt.Sprintf("releases=%d/base=%t", count, base), func(b *testing.B) {
 				all := files{"charts/app/Chart.yaml": "", web + "release.yaml": source}

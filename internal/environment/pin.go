@@ -27,9 +27,10 @@ type views struct {
 	byPin    map[string]gitsource.Files
 }
 
-func newViews(snapshot *gitsource.Snapshot, dir string, last pins) *views {
+func newViews(repo Repository, dir string, last pins) *views {
+	snapshot := repo.Snapshot
 	v := &views{
-		snapshot: snapshot, head: cacheStats(snapshot), dir: dir, byPin: map[string]gitsource.Files{},
+		snapshot: snapshot, head: listFolder(cacheStats(snapshot), repo.base()), dir: dir, byPin: map[string]gitsource.Files{},
 		pins: pins{head: snapshot.Commit().Hash, commits: map[string]*gitsource.Snapshot{}, encrypted: last.encrypted},
 	}
 	if direct, err := snapshot.RealPath(dir); err == nil {

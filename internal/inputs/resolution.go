@@ -36,12 +36,14 @@ func (j *resolution) source(ctx context.Context) (pkg *chart.Package, err error)
 			return document.Plain, nil
 		})
 	}
+	var placed []error
 	for _, e := range failure.All(err) {
 		if e.File == "" {
-			e.At(j.release.File, j.release.SourceLine)
+			e = new(*e).At(j.release.File, j.release.SourceLine) // the store may give one error to many releases
 		}
+		placed = append(placed, e)
 	}
-	return pkg, err
+	return pkg, errors.Join(placed...)
 }
 
 func (j *resolution) layers(ctx context.Context) ([]*values.Layer, error) {
