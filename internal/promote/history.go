@@ -1,0 +1,66 @@
+package promote
+
+import (
+	"context"
+
+	"kedge/internal/gitsource"
+)
+
+// step is the newest commit that changed a state.
+type step struct {
+	// commit is the one on the branch, and made the one that says why, which differs after a merge.
+	commit, made gitsource.Commit
+	before       *state
+}
+
+// lastStep passes over commits that changed only comments, or what is out of scope.
+// It returns nil where the history has no earlier state.
+func (p *Planner) lastStep(ctx context.Context, s *state, scope Scope) (*step, error) {
+	for commit, err := range s.repo.Snapshot.Log(s.watched()...) {
+		if err != nil {
+			return nil, err
+		}
+		if inHistory, err := hasParent(s, commit); !inHistory {
+			return nil, err
+		}
+		before, err := p.stateAt(ctx, s, commit.Parents[0], scope)
+		if err != nil {
+			return nil, err
+		}
+		if before.digest == s.digest {
+			continue
+		}
+		if !before.exists() && before.err == nil {
+			return nil, nil
+		}
+		made, err := behindMerge(s, commit)
+		return &step{commit: commit, made: made, before: before}, err
+	}
+	return nil, nil
+}
+
+func hasParent(s *state, commit gitsource.Commit) (bool, error) {
+	if len(commit.Parents) == 0 {
+		return false, nil
+	}
+	_, err := s.repo.Snapshot.At(commit.Parents[0]) // fails with a hint in a shallow clone
+	return err == nil, err
+}
+
+// behindMerge returns the merged branch's last commit for the release, or the commit itself if it is no merge.
+func behindMerge(s *state, commit gitsource.Commit) (gitsource.Commit, error) {
+	if len(commit.Parents) < 2 {
+		return commit, nil
+	}
+	branch, err := s.repo.Snapshot.At(commit.Parents[1])
+	if err != nil {
+		return commit, err
+	}
+	for merged, err := range branch.Log(s.watched()...) {
+		if err != nil {
+			return commit, err
+		}
+		return behindMerge(s, merged)
+	}
+	return commit, nil
+}

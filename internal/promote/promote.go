@@ -1,0 +1,180 @@
+// Package promote works out the commits that move releases between environments
+// and back in time: promotion, rollback, pins and the agent's automatic revert.
+// It reads snapshots and returns changes; package gitwrite commits them.
+package promote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"kedge/internal/environment"
+	"kedge/internal/failure"
+	"kedge/internal/gitwrite"
+	"kedge/internal/inputs"
+)
+
+// Planner plans changes. Its resolver must have no keys: nothing here needs a secret.
+type Planner struct {
+	Inputs *inputs.Resolver
+	// KubeVersion is what charts see when they are rendered as a check.
+	KubeVersion string
+}
+
+// Plan is a change and what it means.
+type Plan struct {
+	// Change is nil if there is nothing to do, and Summary then says why.
+	Change   *gitwrite.Change
+	Summary  string
+	Releases []Moved
+	Warnings []string
+}
+
+func (p *Plan) warn(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Promotion says what to promote.
+type Promotion struct {
+	From, To string
+	// Releases are folders. None means all that both environments have.
+	Releases []string
+	// Force promotes inputs that were rolled back in To.
+	Force bool
+	// CheckSource, if set, can refuse the source's releases that are about to be promoted.
+	CheckSource func(ctx context.Context, repo environment.Repository, folders []string) error
+}
+
+// promotion is the planning of one Promotion at one commit.
+type promotion struct {
+	*Planner
+	Promotion
+	repo   environment.Repository
+	loader *environment.Loader
+	files  changes
+	plan   Plan
+}
+
+// Promote plans a promotion. It is all or nothing: one release that can't be promoted fails it.
+func (p *Planner) Promote(ctx context.Context, repo environment.Repository, request Promotion) (*Plan, error) {
+	request.Releases = slices.Compact(slices.Sorted(slices.Values(request.Releases)))
+	job := &promotion{Planner: p, Promotion: request, repo: repo, loader: environment.NewLoader(), files: changes{}}
+	from, to, err := job.load()
+	if err != nil {
+		return nil, err
+	}
+	if err := job.moveAll(ctx, from, to); err != nil {
+		return nil, err
+	}
+	if len(job.plan.Releases) == 0 {
+		job.plan.Summary = fmt.Sprintf("nothing to promote: %s already has what %s has", request.To, request.From)
+		return &job.plan, nil
+	}
+	if err := job.check(ctx); err != nil {
+		return nil, err
+	}
+	job.plan.Change = promotionCommit(request, repo, job.plan.Releases, job.files)
+	return &job.plan, nil
+}
+
+func (j *promotion) load() (from, to *environment.Environment, err error) {
+	if j.From == j.To {
+		return nil, nil, failure.New(failure.Config, "%s can't be promoted to itself", j.From)
+	}
+	if from, err = loadAny(j.loader, j.repo, j.From); err != nil {
+		return nil, nil, err
+	}
+	if to, err = loadAny(j.loader, j.repo, j.To); err != nil {
+		return nil, nil, err
+	}
+	if to.PromoteFrom != "" && to.PromoteFrom != j.From {
+		return nil, nil, failure.New(failure.Config, "%s takes promotions only from %s (promoteFrom), not from %s", j.To, to.PromoteFrom, j.From).
+			At(to.File, to.PromoteFromLine).WithHint("kedge promote %s %s", to.PromoteFrom, j.To)
+	}
+	return from, to, nil
+}
+
+// loadAny loads an environment, which may be empty, as its first cluster sees it: what is promoted is the same for all.
+func loadAny(loader *environment.Loader, repo environment.Repository, name string) (*environment.Environment, error) {
+	env, err := environment.Read(repo, name)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := loader.Load(repo, name, append(slices.Clip(env.Clusters), "")[0])
+	if errors.Is(err, environment.ErrEmpty) {
+		return env, nil
+	}
+	return loaded, err
+}
+
+func (j *promotion) moveAll(ctx context.Context, from, to *environment.Environment) error {
+	folders := j.Releases
+	if len(folders) == 0 {
+		for _, release := range from.Releases {
+			folders = append(folders, release.Folder)
+		}
+	}
+	targets := byFolder(to)
+	var lacking []string
+	var errs []error
+	for _, folder := range folders {
+		source, err := from.Release(folder)
+		switch target := targets[folder]; {
+		case err != nil:
+		case target == nil && len(j.Releases) == 0:
+			lacking = append(lacking, folder)
+		case source.Err != nil:
+			err = source.Err
+		case target == nil:
+			err = j.scaffold(source)
+		default:
+			err = j.move(ctx, source, target)
+		}
+		errs = append(errs, err)
+	}
+	if len(lacking) > 0 {
+		j.plan.warn("%s lacks %s; a release is added only when it is named, as in: kedge promote %s %s %s", j.To, list(lacking), j.From, j.To, lacking[0])
+	}
+	return errors.Join(errs...)
+}
+
+func byFolder(env *environment.Environment) map[string]*environment.Release {
+	releases := make(map[string]*environment.Release, len(env.Releases))
+	for _, release := range env.Releases {
+		releases[release.Folder] = release
+	}
+	return releases
+}
+
+// check refuses a promotion that doesn't render, repeats a mistake, or comes from a source that isn't well.
+func (j *promotion) check(ctx context.Context) error {
+	if err := j.files.checkPaths(j.repo.Snapshot); err != nil {
+		return err
+	}
+	folders := make([]string, len(j.plan.Releases))
+	for i, moved := range j.plan.Releases {
+		folders[i] = moved.Release
+	}
+	clusters, err := j.loader.LoadAll(j.files.over(j.repo), j.To)
+	if err != nil {
+		return err
+	}
+	var promoted []*environment.Release
+	for _, env := range clusters {
+		for _, folder := range folders {
+			release, err := env.Release(folder)
+			if err != nil {
+				return err
+			}
+			promoted = append(promoted, release)
+		}
+	}
+	// Searching the history takes about as long as rendering, and runs beside it.
+	repeats := make(chan error, 1)
+	go func() { repeats <- j.refuseRolledBack(ctx, promoted[:len(folders)]) }()
+	if err := errors.Join(j.renderAll(ctx, promoted), <-repeats); err != nil || j.CheckSource == nil {
+		return err
+	}
+	return j.CheckSource(ctx, j.repo, folders)
+}

@@ -1,0 +1,83 @@
+package promote
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"kedge/internal/environment"
+	"kedge/internal/failure"
+	"kedge/internal/gitsource"
+)
+
+// refuseRolledBack fails for each release whose promoted inputs are ones that a rollback took out of the target.
+func (j *promotion) refuseRolledBack(ctx context.Context, promoted []*environment.Release) error {
+	if j.Force {
+		return nil
+	}
+	commits, err := j.repo.Snapshot.Search(RollbackTrailer+": "+j.To, rollbackSubject+j.To+"/", gitRevert)
+	if err != nil {
+		return err
+	}
+	open := byFolder(&environment.Environment{Releases: promoted})
+	var errs []error
+	for _, commit := range commits {
+		before, after, err := j.around(commit)
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		for _, folder := range changedFolders(before, after, j.To, open) {
+			release := open[folder]
+			if undoes(commit, release.Target()) && release.Err == nil && tookOut(before, after, release) {
+				delete(open, folder)
+				errs = append(errs, failure.New(failure.Config, "%s: these very inputs were rolled back by commit %s on %s",
+					release.Target(), short(commit.Hash), commit.Time.Format("2006-01-02")).
+					WithHint("mend them in %s first, name the other releases to leave this one out, or add --force", j.From))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// around returns the repository before and after a commit.
+func (j *promotion) around(commit gitsource.Commit) (before, after environment.Repository, err error) {
+	after.Root = j.repo.Root
+	if after.Snapshot, err = j.repo.Snapshot.At(commit.Hash); err != nil {
+		return before, after, err
+	}
+	before = after
+	if parent, err := j.repo.Snapshot.At(commit.Hash + "^"); !errors.Is(err, gitsource.ErrUnknownCommit) {
+		before.Snapshot = parent
+		return before, after, err
+	}
+	return before, after, nil
+}
+
+// changedFolders returns those of the releases whose folders differ between two commits.
+func changedFolders(before, after environment.Repository, env string, releases map[string]*environment.Release) []string {
+	same := func(dir string) bool {
+		old, _ := before.Snapshot.Stat(dir) // what is absent has no id
+		next, _ := after.Snapshot.Stat(dir)
+		return old.ID == next.ID
+	}
+	if same(before.Dir(env)) {
+		return nil
+	}
+	folders := slices.DeleteFunc(slices.Collect(maps.Keys(releases)), func(folder string) bool { return same(releases[folder].Dir) })
+	slices.Sort(folders)
+	return folders
+}
+
+// tookOut reports whether the release had the promoted inputs before a commit, and others after it.
+func tookOut(before, after environment.Repository, promoted *environment.Release) bool {
+	has := func(repo environment.Repository) bool {
+		releases, _ := environment.LoadRelease(repo, promoted.Target()) // what didn't load then was never deployed
+		if len(releases) == 0 || releases[0].Err != nil {
+			return false
+		}
+		moves, err := versionMoves(releases[0], promoted)
+		return err == nil && len(moves) == 0 && (promoted.Pin == "" || len(sharedChanges(promoted, releases[0].Files)) == 0)
+	}
+	return has(before) && !has(after)
+}

@@ -1,0 +1,135 @@
+package promote
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"kedge/internal/environment"
+	"kedge/internal/failure"
+	"kedge/internal/values"
+)
+
+// Scope says what counts as a release's state besides its chart, plain values and patches.
+type Scope struct {
+	Settings bool // the rest of release.yaml
+	Secrets  bool // sops files
+}
+
+// state is one release at one commit.
+type state struct {
+	repo   environment.Repository
+	target environment.Target
+	// releases has one for each cluster, and none if the release doesn't exist there.
+	releases []*environment.Release
+	// digest is equal for states that mean the same, whatever their comments and layout.
+	digest string
+	reads  []string // besides what the releases name
+	err    error    // why it can't be resolved
+}
+
+func (s *state) exists() bool                  { return len(s.releases) > 0 }
+func (s *state) release() *environment.Release { return s.releases[0] }
+func (s *state) commit() string                { return s.repo.Snapshot.Commit().Hash }
+
+// stateOf fails only for trouble that may pass. A release that is broken has a state too.
+func (p *Planner) stateOf(ctx context.Context, repo environment.Repository, target environment.Target, scope Scope) (*state, error) {
+	s := &state{repo: repo, target: target}
+	s.releases, s.err = environment.LoadRelease(repo, target)
+	for _, release := range s.releases {
+		digest, reads, err := p.digest(ctx, release, scope)
+		if err != nil {
+			folder, _ := repo.Snapshot.Stat(release.Dir) // without it the error alone tells states apart
+			digest, s.err = fmt.Sprint(folder.ID, release.Fingerprint, err), err
+		}
+		s.digest, s.reads = s.digest+digest, append(s.reads, reads...)
+	}
+	if failure.IsTemporary(s.err) || ctx.Err() != nil {
+		return nil, errors.Join(s.err, ctx.Err())
+	}
+	return s, nil
+}
+
+// stateAt is stateOf for another commit of s's repository.
+func (p *Planner) stateAt(ctx context.Context, s *state, commit string, scope Scope) (*state, error) {
+	snapshot, err := s.repo.Snapshot.At(commit)
+	if err != nil {
+		return nil, err
+	}
+	return p.stateOf(ctx, environment.Repository{Snapshot: snapshot, Root: s.repo.Root}, s.target, scope)
+}
+
+// digest fetches no chart, so that history can be searched while a registry is down.
+func (p *Planner) digest(ctx context.Context, release *environment.Release, scope Scope) (digest string, reads []string, err error) {
+	if release.Err != nil {
+		return "", nil, release.Err
+	}
+	r, files := *release, environment.Record(release.Files)
+	r.Files = files
+	r.Layers = slices.DeleteFunc(slices.Clone(r.Layers), func(layer environment.Layer) bool {
+		data, _ := release.Files.ReadFile(layer.Path) // resolving reports the error
+		return !scope.Secrets && isSecret(layer.Path, data)
+	})
+	meaning := []any{r.Chart, r.Patches}
+	if scope.Settings {
+		meaning = append(meaning, r.Settings, r.Name, r.Namespace, r.DependsOn)
+	}
+	if r.Chart.Repo != "" {
+		layers, err := p.Inputs.Layers(ctx, &r)
+		if err != nil {
+			return "", files.Footprint().Paths(), err
+		}
+		meaning = append(meaning, values.Merge(layers))
+	} else {
+		in, err := p.Inputs.Resolve(ctx, &r)
+		if err != nil {
+			return "", files.Footprint().Paths(), err
+		}
+		meaning = append(meaning, in.Values, in.Chart.Digest)
+	}
+	encoded, err := json.Marshal(meaning)
+	return fmt.Sprintf("%x", sha256.Sum256(encoded)), files.Footprint().Paths(), err
+}
+
+// watched lists the paths at which a commit can change the state.
+func (s *state) watched() []string {
+	env := s.repo.Dir(s.target.Environment)
+	paths := slices.Concat(s.reads, []string{
+		path.Join(env, s.target.Release), path.Join(s.repo.Root, "base", s.target.Release),
+		path.Join(env, "environment.yaml"), path.Join(env, "environment.yml"),
+	})
+	for _, release := range s.releases {
+		paths = append(paths, release.Paths()...)
+	}
+	if s.exists() && s.release().Pin != "" {
+		paths = slices.DeleteFunc(paths, func(name string) bool { return !within(env, name) })
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// differingFrom lists the watched paths that are not the same in the other state's commit.
+func (s *state) differingFrom(other *state) []string {
+	return slices.DeleteFunc(s.watched(), func(name string) bool {
+		here, _ := s.repo.Snapshot.Stat(name) // what is absent has no id
+		there, _ := other.repo.Snapshot.Stat(name)
+		return here.ID == there.ID
+	})
+}
+
+// existing returns the state of a release that must be there, broken or not.
+func (p *Planner) existing(ctx context.Context, repo environment.Repository, target environment.Target, scope Scope) (*state, error) {
+	s, err := p.stateOf(ctx, repo, target, scope)
+	if err != nil || s.exists() {
+		return s, err
+	}
+	env, err := loadAny(environment.NewLoader(), repo, target.Environment)
+	if err == nil {
+		_, err = env.Release(target.Release)
+	}
+	return nil, err
+}

@@ -1,0 +1,145 @@
+package promote
+
+import (
+	"bytes"
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"kedge/internal/environment"
+	"kedge/internal/gitsource"
+	"kedge/internal/yamledit"
+)
+
+// Moved is what changes for one release.
+type Moved struct {
+	Release string `json:"release"`
+	Moves   []Move `json:"moves"`
+}
+
+// Move is one thing that changes. From or To is empty where it is absent.
+type Move struct {
+	What string `json:"what"`
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+}
+
+func (m Move) String() string {
+	if m.From == "" && m.To == "" {
+		return m.What
+	}
+	return m.What + ": " + cmp.Or(m.From, "(none)") + " -> " + cmp.Or(m.To, "(none)")
+}
+
+// versionLayers returns a release's version.yaml and its version.yaml.gotmpl. Either may be zero.
+func versionLayers(r *environment.Release) (layers [2]environment.Layer) {
+	for _, layer := range r.Layers {
+		switch strings.TrimPrefix(layer.Path, r.Dir) {
+		case "/version.yaml", "/version.yml":
+			layers[0] = layer
+		case "/version.yaml.gotmpl", "/version.yml.gotmpl":
+			layers[1] = layer
+		}
+	}
+	return layers
+}
+
+func readLayer(r *environment.Release, layer environment.Layer) ([]byte, error) {
+	if layer.Path == "" {
+		return nil, nil
+	}
+	return readIfAny(r.Files, layer.Path)
+}
+
+// chartField is one of the keys under chart: that a promotion moves.
+type chartField struct{ key, old, next string }
+
+// chartFields lists the fields that differ. A chart in the repository has none: it moves with the pin.
+func chartFields(old, next environment.ChartSource) []chartField {
+	if old.Repo == "" || next.Repo == "" {
+		return nil
+	}
+	fields := []chartField{{"name", old.Name, next.Name}, {"version", old.Version, next.Version}, {"digest", old.Digest, next.Digest}}
+	return slices.DeleteFunc(fields, func(f chartField) bool { return f.old == f.next })
+}
+
+func chartMoves(old, next environment.ChartSource) (moves []Move) {
+	for _, field := range chartFields(old, next) {
+		moves = append(moves, Move{What: "chart " + field.key, From: field.old, To: field.next})
+	}
+	return moves
+}
+
+// versionMoves lists how the chart and version.yaml of next differ from those of old.
+func versionMoves(old, next *environment.Release) ([]Move, error) {
+	moves := chartMoves(old.Chart, next.Chart)
+	oldLayers := versionLayers(old)
+	for i, layer := range versionLayers(next) {
+		if layer.ID == oldLayers[i].ID {
+			continue
+		}
+		before, err := readLayer(old, oldLayers[i])
+		if err != nil {
+			return nil, err
+		}
+		after, err := readLayer(next, layer)
+		if err != nil {
+			return nil, err
+		}
+		moves = append(moves, fileMoves(path.Base(cmp.Or(oldLayers[i].Path, layer.Path)), before, after)...)
+	}
+	return moves, nil
+}
+
+// fileMoves names each value that differs. It names only the file where that has secrets or isn't plain YAML.
+func fileMoves(name string, before, after []byte) []Move {
+	if bytes.Equal(before, after) {
+		return nil
+	}
+	differences, err := yamledit.Compare(before, after)
+	if extension := path.Ext(name); err != nil || isSecret(name, before) || isSecret(name, after) ||
+		extension != ".yaml" && extension != ".yml" || strings.Contains(name, "templates/") {
+		return []Move{{What: name}}
+	}
+	moves := make([]Move, len(differences))
+	for i, d := range differences {
+		moves[i] = Move{What: strings.TrimSpace(name + " " + strings.Join(d.Path, ".")), From: d.Before, To: d.After}
+	}
+	return moves
+}
+
+// sharedChanges lists the files that a pin covers for r, and that differ in another view of the repository.
+func sharedChanges(r *environment.Release, view gitsource.Files, also ...string) []string {
+	return slices.DeleteFunc(r.Changes(view, also...), func(name string) bool {
+		if within(path.Dir(r.Dir), name) {
+			return true
+		}
+		before, _ := r.Files.ReadFile(name) // what can't be read counts as changed
+		after, _ := view.ReadFile(name)
+		return isSecret(name, before) || isSecret(name, after)
+	})
+}
+
+// waiting lists what a promotion from source would move in target. Shared files
+// count only if they differ, for the source's commit is new after every promotion.
+func waiting(source, target *environment.Release, head string, also ...string) ([]Move, error) {
+	moves, err := versionMoves(target, source)
+	next := cmp.Or(source.Pin, head)
+	if err != nil || target.Pin == "" || sameCommit(target.Pin, next) {
+		return moves, err
+	}
+	shared := sharedChanges(target, source.Files, also...)
+	if len(moves)+len(shared) > 0 {
+		moves = append(moves, Move{What: "pin", From: short(target.Pin), To: short(next)})
+	}
+	if len(shared) > 0 {
+		moves = append(moves, Move{What: "with the pin: " + list(shared)})
+	}
+	return moves, nil
+}
+
+func sameCommit(a, b string) bool {
+	shared := min(len(a), len(b))
+	return shared > 0 && strings.EqualFold(a[:shared], b[:shared])
+}
