@@ -14,6 +14,8 @@ import (
 type Round struct {
 	// Repair allows undoing drift, if the mode does.
 	Repair bool
+	// Begin is called before the first request, if there is to be one.
+	Begin func(context.Context) error
 	// Vouch is asked before an object is made anew or marked again, for that
 	// may be the start of an uninstall or a handover that the watches don't show yet.
 	Vouch func(context.Context) error
@@ -33,6 +35,11 @@ func (g *Guard) Check(ctx context.Context, round Round) (Outcome, error) {
 	var problems []error
 	var suspects []*examination
 	suspects, outcome.Next = g.suspects(round)
+	if len(suspects) > 0 {
+		if err := round.Begin(ctx); err != nil {
+			return outcome, err
+		}
+	}
 	for _, e := range suspects {
 		err := e.run(ctx)
 		if problems = append(problems, err); ctx.Err() != nil {

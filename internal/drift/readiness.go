@@ -3,6 +3,7 @@ package drift
 import (
 	"kedge/internal/apply"
 	"kedge/internal/health"
+	"kedge/internal/manifest"
 )
 
 // Laggard is a guarded object that isn't ready.
@@ -47,3 +48,11 @@ func (o *guarded) runsToEnd() bool {
 
 // ranToEnd reports a Job or Pod whose absence is normal: it was not seen to go while it was still running.
 func (o *guarded) ranToEnd() bool { return (!o.seen || o.last.Ended()) && o.runsToEnd() }
+
+// RanToEnd reports a guarded Job or Pod that is rightly gone.
+func (g *Guard) RanToEnd(id manifest.ID) bool {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	guarded := g.objects[id]
+	return guarded.ranToEnd() && !g.site.Watches.State(guarded.Resource, id).Exists()
+}

@@ -44,3 +44,14 @@ type Ledger struct {
 func (c *Content) Secrets() []string {
 	return append(mask.At(c.Values, c.SecretPaths), c.SecretTexts...)
 }
+
+// Copy returns the content for a new revision: without the chart's files, and with no hook run yet.
+func (c *Content) Copy() *Content {
+	fresh := *c
+	fresh.stored, fresh.Hooks = helmRelease{}, nil
+	for _, hook := range c.Hooks {
+		fresh.Hooks = append(fresh.Hooks, new(*hook))
+		fresh.Hooks[len(fresh.Hooks)-1].LastRun = releasev1.HookExecution{}
+	}
+	return &fresh
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -56,7 +57,7 @@ func (s *Store) List(ctx context.Context, owner string, namespaces ...string) ([
 		return all, err
 	}
 	var all []Revision
-	for _, q.Namespace = range namespaces {
+	for _, q.Namespace = range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
 		some, err := s.list(ctx, q)
 		if err != nil {
 			return nil, err

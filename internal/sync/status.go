@@ -1,9 +1,13 @@
 package sync
 
 import (
+	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"kedge/internal/failure"
+	"kedge/internal/revision"
 )
 
 // State is where a release stands.
@@ -51,4 +55,39 @@ type Status struct {
 	// Started is when work on Commit began, and Since when State was entered.
 	Started time.Time `json:"started,omitzero"`
 	Since   time.Time `json:"since,omitzero"`
+}
+
+func (s Status) key() revision.Key { return revision.Key{Namespace: s.Namespace, Name: s.Name} }
+
+func sortStatuses(statuses []Status) {
+	slices.SortFunc(statuses, func(a, b Status) int {
+		return cmp.Or(cmp.Compare(a.Release, b.Release), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// with sets the state, and the stage, message and hint of an error that is masked already.
+func (s Status) with(state State, err error) Status {
+	s.State = state
+	var messages []string
+	for _, each := range failure.All(err) {
+		s.Stage, s.Hint = cmp.Or(s.Stage, each.Stage), cmp.Or(s.Hint, each.Hint)
+		messages = append(messages, each.Error())
+	}
+	s.Message = shorten(strings.Join(messages, "\n"))
+	return s
+}
+
+func (s Status) at(stage failure.Stage) Status {
+	s.Stage = cmp.Or(s.Stage, stage)
+	return s
+}
+
+// maxMessage bounds a message, which is stored and sent on.
+const maxMessage = 3000
+
+func shorten(message string) string {
+	if len(message) > maxMessage {
+		return strings.ToValidUTF8(message[:maxMessage], "") + "…"
+	}
+	return message
 }

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"kedge/internal/sync"
+)
+
+func newDisownCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "disown ENV/RELEASE",
+		Short: "Hand a release back to Helm",
+		Long: `Hand a release back to Helm, so that a plain helm upgrade works.
+
+Nothing is deleted or restarted. From then on kedge leaves the release alone,
+whether its folder stays, says adopt: true, or is removed.`,
+		Example: `  kedge disown prod/web`,
+		Args:    cobra.ExactArgs(1),
+	}
+	targets, out := addDeployedFlags(cmd), a.addOutputFlag(cmd, "text")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if _, err := parseReleaseTarget(args[0]); err != nil {
+			return err
+		}
+		return targets.with(cmd.Context(), a, args[0], func(d *deployed) error {
+			histories, err := d.histories(cmd.Context())
+			if err != nil {
+				return err
+			}
+			key := histories[d.target.Release].Latest().Key
+			if err := sync.Disown(cmd.Context(), d.client, d.env.ID, key); err != nil {
+				return err
+			}
+			return out.print(key, func(w io.Writer) error {
+				_, err := fmt.Fprintf(w, "%s is now the Helm release %s in namespace %s. Its folder can be removed.\n", d.target, key.Name, key.Namespace)
+				return err
+			})
+		})
+	}
+	return cmd
+}

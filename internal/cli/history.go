@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"kedge/internal/failure"
+	"kedge/internal/revision"
+)
+
+type historyEntry struct {
+	Environment  string          `json:"environment"`
+	Release      string          `json:"release"`
+	Namespace    string          `json:"namespace"`
+	Name         string          `json:"name"`
+	Revision     int             `json:"revision"`
+	Status       revision.Status `json:"status"`
+	Created      time.Time       `json:"created"`
+	Commit       string          `json:"commit,omitempty"`
+	Chart        string          `json:"chart,omitempty"`
+	ChartVersion string          `json:"chartVersion,omitempty"`
+	ChartDigest  string          `json:"chartDigest,omitempty"`
+	Description  string          `json:"description"`
+	Stage        failure.Stage   `json:"stage,omitempty"`
+	Cause        string          `json:"cause,omitempty"`
+}
+
+func newHistoryCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "history TARGET",
+		Short: "List the revisions of a release or an environment",
+		Example: `  kedge history prod/web
+  kedge history prod -o json`,
+		Args: cobra.ExactArgs(1),
+	}
+	targets, out := addDeployedFlags(cmd), a.addOutputFlag(cmd, "table")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return targets.with(cmd.Context(), a, args[0], func(d *deployed) error {
+			entries, err := historyOf(cmd.Context(), d)
+			if err != nil {
+				return err
+			}
+			return out.printTable(entries, func(w io.Writer) {
+				row(w, "RELEASE", "REVISION", "STATUS", "CREATED", "COMMIT", "CHART", "DIGEST", "DESCRIPTION")
+				for _, e := range entries {
+					row(w, e.Environment+"/"+e.Release, strconv.Itoa(e.Revision), string(e.Status), e.Created.Local().Format(time.DateTime),
+						fmt.Sprintf("%.7s", e.Commit), strings.TrimSpace(e.Chart+" "+e.ChartVersion), fmt.Sprintf("%.19s", e.ChartDigest), e.Description)
+				}
+			})
+		})
+	}
+	return cmd
+}
+
+func historyOf(ctx context.Context, d *deployed) ([]historyEntry, error) {
+	histories, err := d.histories(ctx)
+	entries := []historyEntry{}
+	for _, folder := range slices.Sorted(maps.Keys(histories)) {
+		for _, r := range histories[folder] {
+			entries = append(entries, historyEntry{
+				Environment: d.target.Environment, Release: folder, Namespace: r.Namespace, Name: r.Name, Revision: r.Number,
+				Status: r.Status, Created: r.Created, Commit: r.Commit, Chart: r.ChartName, ChartVersion: r.ChartVersion,
+				ChartDigest: r.ChartDigest, Description: describeRevision(r), Stage: r.Stage, Cause: r.Cause,
+			})
+		}
+	}
+	return entries, err
+}
+
+func describeRevision(r revision.Revision) string {
+	what := cmp.Or(string(r.Operation), "made by Helm")
+	if r.Restores != 0 {
+		what = fmt.Sprintf("restores revision %d", r.Restores)
+	}
+	switch {
+	case r.Stage != "":
+		return fmt.Sprintf("%s: [%s] %s", what, r.Stage, r.Cause)
+	case r.Cause != "":
+		return what + ": " + r.Cause
+	default:
+		return what
+	}
+}

@@ -1,0 +1,76 @@
+package sync
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"kedge/internal/failure"
+	"kedge/internal/flux"
+	"kedge/internal/revision"
+)
+
+// mayAdopt returns nil if the release may go on from revisions that kedge didn't make.
+func (u *unit) mayAdopt(ctx context.Context, s situation) error {
+	latest := s.history.Latest()
+	if latest.Number == 0 || latest.Owner == s.id || latest.Status == revision.Uninstalled {
+		return nil
+	}
+	if !s.settings.Adopt {
+		return failure.New(failure.Ownership, "Helm release %s exists already and is not kedge's", u.key).
+			WithHint("set adopt: true in release.yaml to take it over").Retry()
+	}
+	return u.freeOfFlux(ctx)
+}
+
+// freeOfFlux refuses a release that Flux still reconciles, or would uninstall.
+func (u *unit) freeOfFlux(ctx context.Context) error {
+	if _, err := u.engine.Cluster.CatalogSince(ctx, u.order.round.began); err != nil {
+		return err
+	}
+	releases, err := flux.HelmReleases(ctx, u.engine.Cluster, u.key.Namespace)
+	if err != nil {
+		return failure.New(failure.API, "find out whether Flux manages the release: %w", err).Retry()
+	}
+	for _, release := range releases {
+		if release.Key() == u.key && !release.Suspended() {
+			return failure.New(failure.Ownership, "Flux HelmRelease %s/%s still manages the release", release.GetNamespace(), release.GetName()).
+				WithHint("set spec.suspend: true on it, in Flux's repository too, and only then delete it: Flux doesn't uninstall a suspended HelmRelease").Retry()
+		}
+	}
+	return nil
+}
+
+// bringHistoryHome copies the revisions that Flux stored outside the release's
+// namespace, so that the history continues and no install hook runs again.
+func (u *unit) bringHistoryHome(ctx context.Context) (found bool, err error) {
+	store := u.engine.store
+	namesakes, err := store.Namesakes(ctx, u.key.Name)
+	if apierrors.IsForbidden(err) {
+		return false, nil
+	}
+	for key, history := range revision.Group(namesakes) {
+		if key == u.key || history.Latest().Owner != "" || history.LastGood().Number == 0 {
+			continue
+		}
+		if content, err := store.Load(ctx, history.LastGood()); err != nil || content.TargetNamespace() != u.key.Namespace {
+			continue
+		}
+		if err := u.freeOfFlux(ctx); err != nil {
+			return false, err
+		}
+		for _, r := range slices.Backward(history) { // the latest first, since that alone is needed
+			payload, err := store.Payload(ctx, r)
+			if err == nil {
+				r.Namespace, r.UID = u.key.Namespace, ""
+				_, err = u.savePayload(ctx, r, payload)
+			}
+			if err != nil {
+				return false, err
+			}
+		}
+		return true, nil
+	}
+	return false, err
+}

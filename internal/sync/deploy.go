@@ -1,0 +1,191 @@
+package sync
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"kedge/internal/apply"
+	"kedge/internal/cluster"
+	"kedge/internal/crds"
+	"kedge/internal/failure"
+	"kedge/internal/inputs"
+	"kedge/internal/manifest"
+	"kedge/internal/revision"
+)
+
+// deploy renders the order's inputs and rolls them out, unless they are refused.
+func (u *unit) deploy(ctx context.Context, s situation, resolved *inputs.Inputs) error {
+	if resolved == nil { // the unit has waited since it read them
+		if resolved = u.resolve(ctx); resolved == nil {
+			return nil
+		}
+	}
+	if len(s.history) == 0 && s.settings.Adopt {
+		if found, err := u.bringHistoryHome(ctx); found || err != nil {
+			return u.refuseUnless(ctx, err)
+		}
+	}
+	next := s.own
+	next.Commit = u.order.round.commit
+	u.progress(next, Syncing, "rendering")
+	c, p, err := u.prepare(ctx, s, resolved)
+	if err != nil {
+		return u.refuseUnless(ctx, unchanged(err))
+	}
+	created := slices.DeleteFunc(slices.Clone(c.objects), func(object apply.Object) bool {
+		_, guarded := u.guard.Object(object.ID)
+		return guarded
+	})
+	if id, rival, free := u.engine.reserve(u.key, created); !free {
+		return u.refuseUnless(ctx, failure.New(failure.Ownership, "%s is also rendered by release %s; nothing was changed", id, rival).
+			WithHint("an object can be in one release only: rename it, or remove it from the other").Retry())
+	}
+	defer u.engine.unreserve(u.key, created)
+	if err := u.installShipped(ctx, c); err != nil {
+		return u.refuseUnless(ctx, err)
+	}
+	return u.begin(ctx, s, c.Revision, c.content, p)
+}
+
+// refuseUnless makes a refusal of an error, unless the engine is stopping.
+func (u *unit) refuseUnless(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() == nil {
+		u.refuse(err)
+	}
+	return ctx.Err()
+}
+
+// prepare makes every check that can be made before the first write.
+func (u *unit) prepare(ctx context.Context, s situation, resolved *inputs.Inputs) (*candidate, *plan, error) {
+	if err := u.mayAdopt(ctx, s); err != nil {
+		return nil, nil, err
+	}
+	c, err := u.propose(ctx, s, resolved)
+	if err != nil {
+		return nil, nil, err
+	}
+	if c.content.Leftovers, err = u.leftovers(ctx, c.objects); err != nil {
+		return nil, nil, apply.Explain(c.SecretID(), err, nil)
+	}
+	p := u.plan(s.settings, c.objects, c.content.Leftovers)
+	adopts, err := p.vet(ctx)
+	if err == nil && adopts && s.settings.Adopt && len(s.history) == 0 {
+		err = u.freeOfFlux(ctx)
+	}
+	if err == nil {
+		err = u.vetHooks(ctx, c, s.settings)
+	}
+	if err == nil && len(c.shipped) > 0 { // they are written before the revision, so its size must be known now
+		_, err = revision.Encode(c.Revision, c.content)
+	}
+	return c, p, err
+}
+
+// installShipped applies the definitions in crds/. They come before the revision, which doesn't hold them.
+func (u *unit) installShipped(ctx context.Context, c *candidate) error {
+	if len(c.shipped) == 0 {
+		return nil
+	}
+	err := crds.Install(ctx, u.engine.Cluster, c.shipped, crds.Source{Name: c.ChartName, Version: c.ChartVersion}, func(id manifest.ID, reason string) {
+		u.log().Info("left a CRD as it is", "crd", id.Name, "reason", reason)
+	})
+	if err != nil {
+		return err
+	}
+	return u.awaitKinds(ctx, c.shipped, c.objects)
+}
+
+// awaitKinds waits for the kinds that some definitions define, if they are new. Of a
+// kind that exists already it awaits only the versions in use: an older copy may name others.
+func (u *unit) awaitKinds(ctx context.Context, definitions, users []apply.Object) error {
+	catalog, err := u.engine.Cluster.Catalog(ctx)
+	if err != nil {
+		return err
+	}
+	var rendered []manifest.Object
+	for _, definition := range definitions {
+		rendered = append(rendered, definition.Object)
+	}
+	awaited := slices.DeleteFunc(crds.Defined(rendered), func(resource cluster.Resource) bool {
+		_, served := catalog.Resource(resource.GroupVersionKind)
+		_, kindServed := catalog.Resource(resource.GroupKind().WithVersion(""))
+		return served || kindServed && !slices.ContainsFunc(users, func(user apply.Object) bool { return user.GroupVersionKind() == resource.GroupVersionKind })
+	})
+	if len(awaited) == 0 {
+		return nil
+	}
+	defer u.engine.kindsAdded()
+	return crds.Await(ctx, u.engine.Cluster, awaited)
+}
+
+// begin stores a new revision, and only then acts on it.
+func (u *unit) begin(ctx context.Context, s situation, r revision.Revision, content *revision.Content, p *plan) error {
+	earlier := map[int]*revision.Content{}
+	content.FirstDeployed, content.Reached = r.Created, nil
+	if previous := s.history.Latest(); previous.Number != 0 {
+		before, err := u.content(ctx, previous)
+		if err != nil {
+			return err
+		}
+		earlier[previous.Number], content.FirstDeployed = before, before.FirstDeployed
+	}
+	content.Description = fmt.Sprintf("%s under way", title(r.Operation))
+	u.maskStored(r, content)
+	payload, err := revision.Encode(r, content)
+	if err != nil && r.Restores == 0 {
+		return u.refuseUnless(ctx, err)
+	} else if err != nil {
+		return err
+	}
+	if r, err = u.savePayload(ctx, r, payload); err != nil {
+		return err
+	}
+	u.tellOfUninstall(s)
+	u.force, u.retrying, u.kept, u.renderDelay, u.actionDelay = false, false, nil, backoff{}, backoff{}
+	u.undoneByHand()
+	if err := u.closeEarlier(ctx, earlier); err != nil {
+		return err
+	}
+	if err := u.rollOut(ctx, &rollout{Revision: r, content: content, plan: p}); err != nil {
+		return err
+	}
+	return u.closeEarlier(ctx, earlier)
+}
+
+// tellOfUninstall reports a release that vanished while no engine was running.
+func (u *unit) tellOfUninstall(s situation) {
+	if u.wasDeployed != 0 && len(s.history) == 0 && u.byHand == nil {
+		u.byHand = new(u.helmFinding(fmt.Sprintf("revision %d", u.wasDeployed), "uninstalled", "helm uninstall"))
+	}
+	u.wasDeployed = 0
+}
+
+// resume carries on with the latest revision, from what is stored alone.
+func (u *unit) resume(ctx context.Context, s situation) error {
+	content, err := u.content(ctx, s.own)
+	if err != nil {
+		return err
+	}
+	objects, err := u.placeAnew(ctx, content)
+	if err != nil {
+		return err
+	}
+	u.retrying = s.own.Status == revision.Failed
+	s.settings.Hooks = s.own.Settings.Hooks // the count of finished hooks depends on it
+	return u.rollOut(ctx, &rollout{Revision: s.own, content: content, plan: u.plan(s.settings, objects, content.Leftovers), resumed: true})
+}
+
+// placeAnew readies a stored revision for a rollout, in which it may define kinds.
+func (u *unit) placeAnew(ctx context.Context, content *revision.Content) ([]apply.Object, error) {
+	catalog, err := u.engine.Cluster.CatalogSince(ctx, time.Now().Add(-time.Second))
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := manifest.Parse(content.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	return apply.Place(rendered, catalog.With(crds.Defined(rendered)), u.owner)
+}
