@@ -27,7 +27,8 @@ Results go to standard output, progress and logs to standard error.`,
 	root.SetFlagErrorFunc(usageError)
 
 	addGroup(root, "Deploy:", []*cobra.Command{
-		// run, sync
+		newRunCommand(a),
+		newSyncCommand(a),
 		newSuspendCommand(a),
 		newResumeCommand(a),
 	})
