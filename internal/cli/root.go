@@ -41,6 +41,8 @@ Results go to standard output, progress and logs to standard error.`,
 	})
 	addGroup(root, "See what runs:", []*cobra.Command{
 		newStatusCommand(a),
+		newHistoryCommand(a),
+		newDriftCommand(a),
 		// history, drift, ui
 	})
 	addGroup(root, "Change the repository:", []*cobra.Command{
@@ -50,6 +52,7 @@ Results go to standard output, progress and logs to standard error.`,
 	})
 	addGroup(root, "Move in and out:", []*cobra.Command{
 		// install, import, disown
+		newDisownCommand(a),
 	})
 	root.AddCommand(newVersionCommand(a))
 	return root

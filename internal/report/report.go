@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -176,4 +177,16 @@ func writeJSON(w io.Writer, value any) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
+}
+
+// About returns the part of the report that concerns one release.
+func (r *Report) About(release string) *Report {
+	only := func(findings []drift.Finding) []drift.Finding {
+		return slices.DeleteFunc(slices.Clone(findings), func(f drift.Finding) bool { return f.Release != release })
+	}
+	part := *r
+	part.Conflicts, part.Open, part.Repaired = only(r.Conflicts), only(r.Open), only(r.Repaired)
+	part.Suspended = slices.DeleteFunc(slices.Clone(r.Suspended), func(s suspension.Suspension) bool { return s.Release != "" && s.Release != release })
+	part.Totals = Totals{Conflicts: len(part.Conflicts), Open: len(part.Open), Repaired: len(part.Repaired), Suspended: len(part.Suspended)}
+	return &part
 }

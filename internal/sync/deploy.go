@@ -9,6 +9,7 @@ import (
 	"kedge/internal/apply"
 	"kedge/internal/cluster"
 	"kedge/internal/crds"
+	"kedge/internal/environment"
 	"kedge/internal/failure"
 	"kedge/internal/inputs"
 	"kedge/internal/manifest"
@@ -142,7 +143,7 @@ func (u *unit) begin(ctx context.Context, s situation, r revision.Revision, cont
 	if r, err = u.savePayload(ctx, r, payload); err != nil {
 		return err
 	}
-	u.tellOfUninstall(s)
+	u.noteVanished(s)
 	u.force, u.retrying, u.kept, u.renderDelay, u.actionDelay = false, false, nil, backoff{}, backoff{}
 	u.undoneByHand()
 	if err := u.closeEarlier(ctx, earlier); err != nil {
@@ -154,9 +155,9 @@ func (u *unit) begin(ctx context.Context, s situation, r revision.Revision, cont
 	return u.closeEarlier(ctx, earlier)
 }
 
-// tellOfUninstall reports a release that vanished while no engine was running.
-func (u *unit) tellOfUninstall(s situation) {
-	if u.wasDeployed != 0 && len(s.history) == 0 && u.byHand == nil {
+// noteVanished opens the finding of a release that vanished while no engine was running.
+func (u *unit) noteVanished(s situation) {
+	if u.wasDeployed != 0 && len(s.history) == 0 && u.byHand == nil && s.settings.Drift.Mode != environment.DriftOff {
 		u.byHand = new(u.helmFinding(fmt.Sprintf("revision %d", u.wasDeployed), "uninstalled", "helm uninstall"))
 	}
 	u.wasDeployed = 0

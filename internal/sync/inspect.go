@@ -16,10 +16,11 @@ import (
 )
 
 // survey loads an engine that never acts, and calls look on each release of the target, in parallel.
-func survey(ctx context.Context, client *cluster.Client, resolver *inputs.Resolver, env *environment.Environment, only string, look func(context.Context, *unit)) error {
+func survey(ctx context.Context, config Config, env *environment.Environment, look func(context.Context, *unit)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	e := New(Config{ID: env.ID, Environment: env.Name, Only: only, Cluster: client, Inputs: resolver})
+	config.ID, config.Environment = env.ID, env.Name
+	e := New(config)
 	if err := e.load(ctx); err != nil {
 		return err
 	}
@@ -33,8 +34,8 @@ func survey(ctx context.Context, client *cluster.Client, resolver *inputs.Resolv
 	}
 	units := slices.DeleteFunc(slices.Collect(maps.Values(e.units)), (*unit).passive)
 	e.mutex.Unlock()
-	if only != "" && len(units) == 0 {
-		_, err := env.Release(only)
+	if e.Only != "" && len(units) == 0 {
+		_, err := env.Release(e.Only)
 		return err
 	}
 	each(units, workers, func(u *unit) {
@@ -47,12 +48,13 @@ func survey(ctx context.Context, client *cluster.Client, resolver *inputs.Resolv
 
 // Inspect returns what differs from the stored revisions of an environment, or
 // of one folder of it. It sends reads and dry runs alone, and needs no sops key.
-// An environment with no repository goes by the stored settings.
-func Inspect(ctx context.Context, client *cluster.Client, env *environment.Environment, only string, masker *mask.Masker) ([]drift.Finding, error) {
+// An environment with no repository goes by the stored settings. With the
+// statuses of the last sync it also sees a release that was uninstalled whole.
+func Inspect(ctx context.Context, client *cluster.Client, env *environment.Environment, only string, masker *mask.Masker, previous ...Status) ([]drift.Finding, error) {
 	var mutex gosync.Mutex
 	var findings []drift.Finding
 	var problems []error
-	err := survey(ctx, client, &inputs.Resolver{Masker: masker}, env, only, func(ctx context.Context, u *unit) {
+	err := survey(ctx, Config{Cluster: client, Inputs: &inputs.Resolver{Masker: masker}, Only: only, Previous: previous}, env, func(ctx context.Context, u *unit) {
 		err := u.inspect(ctx)
 		mutex.Lock()
 		defer mutex.Unlock()
@@ -77,6 +79,7 @@ func (u *unit) inspect(ctx context.Context) error {
 	}
 	u.guard.Configure(s.settings.Drift)
 	u.noteByHand(s)
+	u.noteVanished(s)
 	_, err := u.check(ctx, s, false)
 	return err
 }

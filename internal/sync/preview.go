@@ -45,7 +45,7 @@ type Change struct {
 func Preview(ctx context.Context, client *cluster.Client, resolver *inputs.Resolver, env *environment.Environment, only string) ([]Plan, error) {
 	var mutex gosync.Mutex
 	var plans []Plan
-	err := survey(ctx, client, resolver, env, only, func(ctx context.Context, u *unit) {
+	err := survey(ctx, Config{Cluster: client, Inputs: resolver, Only: only}, env, func(ctx context.Context, u *unit) {
 		plan := Plan{Release: u.folder()}
 		plan.Err = u.preview(ctx, &plan)
 		slices.SortFunc(plan.Changes, func(a, b Change) int { return a.ID.Compare(b.ID) })
