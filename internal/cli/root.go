@@ -33,7 +33,6 @@ Results go to standard output, progress and logs to standard error.`,
 		newResumeCommand(a),
 	})
 	addGroup(root, "Review before merging:", []*cobra.Command{
-		// check, diff, render, values
 		newRenderCommand(a),
 		newCheckCommand(a),
 		newDiffCommand(a),
@@ -43,15 +42,13 @@ Results go to standard output, progress and logs to standard error.`,
 		newStatusCommand(a),
 		newHistoryCommand(a),
 		newDriftCommand(a),
-		// history, drift, ui
 	})
 	addGroup(root, "Change the repository:", []*cobra.Command{
-		// promote, rollback, pin, unpin, init, add
 		newInitCommand(a),
 		newAddCommand(a),
 	})
 	addGroup(root, "Move in and out:", []*cobra.Command{
-		// install, import, disown
+		newInstallCommand(a),
 		newDisownCommand(a),
 	})
 	root.AddCommand(newVersionCommand(a))
