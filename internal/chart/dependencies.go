@@ -116,7 +116,7 @@ func (s *Store) dependency(ctx context.Context, r *reader, f *folder, dependency
 	if !isLocal {
 		pkg, err := s.fetchDependency(ctx, f, dependency)
 		if err != nil {
-			return "", nil, fmt.Errorf("%s: dependency %s: %w", declared, dependency.Name, asFailure(err))
+			return "", nil, fmt.Errorf("%s: dependency %s is not committed in charts/: %w", declared, dependency.Name, asFailure(err))
 		}
 		return pkg.Name + "-" + pkg.Version + ".tgz", []File{{Data: pkg.Archive}}, r.count(pkg.Archive)
 	}
