@@ -136,5 +136,5 @@ func asFailure(err error) error {
 	if _, ok := errors.AsType[*failure.Error](err); ok || err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
-	return &failure.Error{Stage: failure.Source, Err: err}
+	return &failure.Error{Stage: failure.Source, Err: err, Temporary: errors.Is(err, context.DeadlineExceeded)}
 }

@@ -38,8 +38,10 @@ type stream struct {
 	masker *mask.Masker
 }
 
-func (s *stream) Write(text []byte) (int, error) {
-	if _, err := io.WriteString(s.file, s.masker.Text(string(text))); err != nil {
+func (s *stream) Write(text []byte) (int, error) { return s.WriteString(string(text)) }
+
+func (s *stream) WriteString(text string) (int, error) {
+	if _, err := io.WriteString(s.file, s.masker.Text(text)); err != nil {
 		return 0, err
 	}
 	return len(text), nil

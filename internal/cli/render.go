@@ -69,8 +69,7 @@ func printRendered(ctx context.Context, out *output, resolver *inputs.Resolver, 
 	group.SetLimit(rendersAhead)
 	for i, release := range releases {
 		group.Go(func() error {
-			printouts[i] = printout{masker: resolver.Masker}
-			errs[i] = printouts[i].render(ctx, resolver, release, target)
+			printouts[i], errs[i] = renderRelease(ctx, resolver, release, target)
 			return errs[i]
 		})
 	}
@@ -78,18 +77,7 @@ func printRendered(ctx context.Context, out *output, resolver *inputs.Resolver, 
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	items := []json.RawMessage{}
-	for _, p := range printouts {
-		items = append(items, p.items...)
-	}
-	err := out.print(map[string]any{"apiVersion": "v1", "kind": "List", "items": items}, func(w io.Writer) error {
-		for _, p := range printouts {
-			if _, err := io.WriteString(w, p.text); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	err := printAll(out, printouts)
 	for i, release := range releases {
 		if errs[i] != nil {
 			out.app.printError(release.Target().String(), errs[i])
@@ -101,61 +89,84 @@ func printRendered(ctx context.Context, out *output, resolver *inputs.Resolver, 
 	return err
 }
 
-// printout is one release, masked: as YAML text if its CRDs are raw, else as JSON items.
+// printout is one release, masked: as YAML texts if its CRDs are raw, else as JSON items.
 type printout struct {
-	masker *mask.Masker
-	text   string
-	items  []json.RawMessage
+	texts []string
+	items []json.RawMessage
 }
 
-func (p *printout) render(ctx context.Context, resolver *inputs.Resolver, release *environment.Release, target render.Target) error {
+// printAll writes YAML piece by piece, for CRDs alone can be many MiB.
+func printAll(out *output, printouts []printout) error {
+	items := []json.RawMessage{}
+	for _, p := range printouts {
+		items = append(items, p.items...)
+		for _, text := range p.texts {
+			if _, err := io.WriteString(out.app.stdout, text); err != nil {
+				return err
+			}
+		}
+	}
+	if out.format != formatJSON {
+		return nil
+	}
+	return out.printJSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
+}
+
+func renderRelease(ctx context.Context, resolver *inputs.Resolver, release *environment.Release, target render.Target) (printout, error) {
 	in, err := resolver.Resolve(ctx, release)
 	if err != nil {
-		return err
+		return printout{}, err
 	}
 	result, err := resolver.Render(ctx, in, target)
 	if err != nil {
-		return err
+		return printout{}, err
 	}
 	var hooks strings.Builder
 	for _, hook := range result.Hooks {
-		fmt.Fprintf(&hooks, "%s%s\n%s\n", documentStart, hook.Path, hook.Manifest)
+		fmt.Fprintf(&hooks, "%s%s\n%s\n", render.DocumentStart, hook.Path, hook.Manifest)
 	}
-	if target.RawCRDs {
-		p.text, err = p.withoutSecretData(result.RawCRDs + result.Manifest + hooks.String())
-		return err
+	if !target.RawCRDs {
+		return jsonPrintout(resolver.Masker, result, hooks.String())
 	}
-	hookObjects, err := manifest.Parse(hooks.String())
+	texts := []string{result.RawCRDs, result.Manifest, hooks.String()}
+	for i := range texts {
+		if texts[i], err = withoutSecretData(resolver.Masker, texts[i]); err != nil {
+			return printout{}, err
+		}
+	}
+	return printout{texts: texts}, nil
+}
+
+func jsonPrintout(masker *mask.Masker, result *render.Result, hooks string) (printout, error) {
+	hookObjects, err := manifest.Parse(hooks)
 	if err != nil {
-		return err
+		return printout{}, err
 	}
+	var p printout
 	for _, object := range slices.Concat(result.CRDs, result.Objects, hookObjects) {
-		item, err := json.Marshal(p.masker.Object(object.Unstructured()))
+		item, err := json.Marshal(masker.Object(object.Unstructured()))
 		if err != nil {
-			return err
+			return printout{}, err
 		}
 		p.items = append(p.items, item)
 	}
-	return nil
+	return p, nil
 }
-
-// documentStart begins each document that Helm writes.
-const documentStart = "---\n# Source: "
 
 var secretKind = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`kind["']?\s*:\s*(?:\*|(?:[&!]\S+\s+)*["']?Secret(?:List)?\b)`)
 })
 
 // withoutSecretData rewrites the documents that hold Secrets and leaves the text of all others.
-func (p *printout) withoutSecretData(stream string) (string, error) {
-	if p.masker == nil {
+func withoutSecretData(masker *mask.Masker, stream string) (string, error) {
+	if masker == nil || !secretKind().MatchString(stream) {
 		return stream, nil
 	}
 	var masked strings.Builder
 	masked.Grow(len(stream))
 	for stream != "" {
 		end := len(stream)
-		if next := strings.Index(stream, "\n"+documentStart); next >= 0 {
+		if next := strings.Index(stream, "\n"+render.DocumentStart); next >= 0 {
 			end = next + 1
 		}
 		document := stream[:end]
@@ -169,11 +180,11 @@ func (p *printout) withoutSecretData(stream string) (string, error) {
 			return "", err
 		}
 		for _, object := range objects {
-			text, err := yaml.Marshal(p.masker.Object(object.Unstructured()).Object)
+			text, err := yaml.Marshal(masker.Object(object.Unstructured()).Object)
 			if err != nil {
 				return "", err
 			}
-			fmt.Fprintf(&masked, "%s%s\n%s", documentStart, object.Source, text)
+			fmt.Fprintf(&masked, "%s%s\n%s", render.DocumentStart, object.Source, text)
 		}
 	}
 	return masked.String(), nil

@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
+	"strings"
 
+	"kedge/internal/chart"
 	"kedge/internal/failure"
 	"kedge/internal/gotmpl"
 )
@@ -38,16 +41,33 @@ func (p *Pool) Render(ctx context.Context, request Request) (*Result, error) {
 	}
 	out := done.Output
 	result := &Result{
-		Manifest: out.Manifest, Objects: out.Objects, Hooks: out.Hooks,
-		CRDs: out.CRDs, RawCRDs: out.RawCRDs, Notes: out.Notes, Defaults: out.Defaults,
+		Manifest: string(out.Manifest), Objects: out.Objects, Hooks: out.Hooks,
+		CRDs: out.CRDs, RawCRDs: joinFiles(out.RawCRDs), Notes: out.Notes, Defaults: out.Defaults,
 	}
 	return result, json.Unmarshal(out.Metadata, &result.Metadata)
+}
+
+func joinFiles(files []chart.File) string {
+	size := 0
+	for _, file := range files {
+		size += len(DocumentStart) + len(file.Name) + len(file.Data) + len("\n\n")
+	}
+	var stream strings.Builder
+	stream.Grow(size)
+	for _, file := range files {
+		stream.WriteString(DocumentStart + file.Name + "\n")
+		stream.Write(file.Data)
+		stream.WriteByte('\n')
+	}
+	return stream.String()
 }
 
 func (r *Request) respond(ctx context.Context, q question) answer {
 	switch {
 	case q.Topic == askChart:
-		return answer{Chart: r.Chart}
+		pkg := *r.Chart // sending empties what it sends
+		pkg.Files = slices.Clone(pkg.Files)
+		return answer{Chart: &pkg}
 	case q.Topic == askCapabilities:
 		return answer{Capabilities: r.Capabilities}
 	case r.Lookup == nil:

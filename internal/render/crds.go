@@ -2,22 +2,19 @@ package render
 
 import (
 	"encoding/json"
-	"strings"
 
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 
+	"kedge/internal/chart"
 	"kedge/internal/manifest"
 )
 
 // definitions returns an output that has the crds/ of root's enabled charts and nothing else.
 func (l *loadedChart) definitions(root *chartv2.Chart, raw bool) (output, error) {
 	var out output
-	var stream strings.Builder
 	for _, crd := range root.CRDObjects() {
 		if raw {
-			for _, text := range splitDocuments(string(crd.File.Data)) {
-				document{source: crd.Filename, text: text}.writeTo(&stream)
-			}
+			out.RawCRDs = append(out.RawCRDs, chart.File{Name: crd.Filename, Data: crd.File.Data})
 			continue
 		}
 		objects, parsed := l.crds[contentOf(crd.File.Data)]
@@ -33,7 +30,6 @@ func (l *loadedChart) definitions(root *chartv2.Chart, raw bool) (output, error)
 		}
 		out.CRDs = append(out.CRDs, objects...)
 	}
-	out.RawCRDs = stream.String()
 	return out, nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"unicode"
 
 	"kedge/internal/manifest"
@@ -17,12 +19,6 @@ type document struct {
 	source  string // the template or file
 	text    string
 	objects []manifest.Object // none for comments, several for a List
-}
-
-func (d document) writeTo(stream *strings.Builder) {
-	for _, part := range []string{"---\n# Source: ", d.source, "\n", d.text, "\n"} {
-		stream.WriteString(part)
-	}
 }
 
 // newDocument parses text just as it will be stored, since a final line break can be part of a value.
@@ -65,15 +61,25 @@ func parseFile(name, text string, o origins) ([]document, error) {
 
 // parseRendered reads what templates wrote, in the order of their names.
 func parseRendered(files map[string]string, o origins) ([]document, error) {
-	var documents []document
-	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		parsed, err := parseStream(name, files[name], func(line int, cause string) error {
-			return o.at(name, 0, fmt.Sprintf("invalid YAML or object at line %d of the template's output: %s", line, cause))
-		})
-		documents, errs = append(documents, parsed...), append(errs, err)
+	names := slices.Sorted(maps.Keys(files))
+	documents, errs := make([][]document, len(names)), make([]error, len(names))
+	var next atomic.Int64
+	parse := func() {
+		for i := int(next.Add(1)) - 1; i < len(names); i = int(next.Add(1)) - 1 {
+			documents[i], errs[i] = parseStream(names[i], files[names[i]], func(line int, cause string) error {
+				return o.at(names[i], 0, fmt.Sprintf("invalid YAML or object at line %d of the template's output: %s", line, cause))
+			})
+		}
 	}
-	return documents, errors.Join(errs...)
+	// A second goroutine pays only for a large chart.
+	const manyTemplates = 40
+	var helper sync.WaitGroup
+	if len(names) > manyTemplates {
+		helper.Go(parse)
+	}
+	parse()
+	helper.Wait()
+	return slices.Concat(documents...), errors.Join(errs...)
 }
 
 func parseStream(name, stream string, fail func(line int, cause string) error) ([]document, error) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"strings"
 	"testing"
 
@@ -50,6 +52,7 @@ func TestSubchartsFollowEachReleasesValues(t *testing.T) {
 
 // Helm's own splitting and sorting is the oracle for ours, which parses once in place of twice.
 func TestManifestAndHooksAreHelms(t *testing.T) {
+	log.SetOutput(io.Discard) // Helm reports each unknown hook
 	document := rapid.Custom(func(t *rapid.T) string {
 		kind := rapid.SampledFrom([]string{"Service", "Namespace", "Widget", "Gadget", "Job"}).Draw(t, "kind")
 		annotations := rapid.SampledFrom([]string{

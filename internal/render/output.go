@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
-	"strings"
 
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
@@ -15,6 +15,9 @@ import (
 	"kedge/internal/manifest"
 	"kedge/internal/secrets"
 )
+
+// DocumentStart begins each document of a manifest. The name of its template follows.
+const DocumentStart = "---\n# Source: "
 
 // maxOutput bounds what a release renders, as text and again as objects, in which aliases are expanded.
 const maxOutput = 32 << 20
@@ -36,7 +39,7 @@ func (out *output) fill(j *renderJob, documents []document, metadata *chartv2.Me
 		return err
 	}
 	slices.SortStableFunc(documents, func(a, b document) int { return compareKinds(a.kind(), b.kind()) })
-	var stream strings.Builder
+	var stream bytes.Buffer
 	for _, d := range documents {
 		hooks, isHook, err := d.asHook()
 		if err != nil {
@@ -46,10 +49,10 @@ func (out *output) fill(j *renderJob, documents []document, metadata *chartv2.Me
 			out.Hooks = append(out.Hooks, hooks...)
 			continue
 		}
-		d.writeTo(&stream)
+		fmt.Fprintf(&stream, "%s%s\n%s\n", DocumentStart, d.source, d.text)
 		out.Objects = append(out.Objects, d.objects...)
 	}
-	out.Manifest = stream.String()
+	out.Manifest = stream.Bytes()
 	if out.Metadata, err = json.Marshal(metadata); err != nil {
 		return err
 	}

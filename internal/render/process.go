@@ -3,7 +3,6 @@ package render
 import (
 	"bytes"
 	"context"
-	"encoding/gob"
 	"errors"
 	"os"
 	"os/exec"
@@ -25,8 +24,7 @@ type responder func(context.Context, question) answer
 type process struct {
 	options    Options
 	cmd        *exec.Cmd
-	send       *gob.Encoder
-	receive    *gob.Decoder
+	wire       *wire
 	lastWords  firstBytes
 	retirement *time.Timer // guarded by the pool
 }
@@ -51,7 +49,7 @@ func startProcess(life context.Context, options Options) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.send, p.receive = gob.NewEncoder(input), gob.NewDecoder(output)
+	p.wire = newWire(output, input)
 	return p, cmd.Start()
 }
 
@@ -82,15 +80,15 @@ func (p *process) do(ctx context.Context, j job, respond responder) (*reply, err
 }
 
 func (p *process) converse(ctx context.Context, j job, respond responder) (*reply, error) {
-	for err := p.send.Encode(j); ; {
+	for err := p.wire.send(&j); ; {
 		var r reply
 		if err == nil {
-			err = p.receive.Decode(&r)
+			err = p.wire.receive(&r)
 		}
 		if err != nil || r.Question == nil {
 			return &r, err
 		}
-		err = p.send.Encode(respond(ctx, *r.Question))
+		err = p.wire.send(new(respond(ctx, *r.Question)))
 	}
 }
 

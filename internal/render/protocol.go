@@ -11,7 +11,7 @@ import (
 	"kedge/internal/manifest"
 )
 
-// The parent and a worker speak gob over the worker's standard input and
+// The parent and a worker speak over the worker's standard input and
 // output. The parent sends a job. The worker sends replies with a question,
 // each of which gets an answer, and then one without. Values travel as JSON.
 
@@ -19,6 +19,8 @@ type job struct {
 	Render   *renderJob
 	Template *gotmpl.Template
 }
+
+func (*job) bulk() []*[]byte { return nil }
 
 type renderJob struct {
 	// ChartKey and CapabilitiesKey tell a worker whether it has those already.
@@ -55,6 +57,21 @@ type answer struct {
 	Err          string
 }
 
+func (a *answer) bulk() []*[]byte {
+	blobs := []*[]byte{&a.Data}
+	if a.Chart != nil {
+		blobs = appendData(append(blobs, &a.Chart.Archive), a.Chart.Files)
+	}
+	return blobs
+}
+
+func appendData(blobs []*[]byte, files []chart.File) []*[]byte {
+	for i := range files {
+		blobs = append(blobs, &files[i].Data)
+	}
+	return blobs
+}
+
 type reply struct {
 	Question *question
 	Faults   []fault
@@ -62,12 +79,24 @@ type reply struct {
 	Text     []byte
 }
 
+func (r *reply) bulk() []*[]byte {
+	blobs := appendData([]*[]byte{&r.Text, &r.Output.Manifest, &r.Output.Defaults}, r.Output.RawCRDs)
+	for _, objects := range [][]manifest.Object{r.Output.Objects, r.Output.CRDs} {
+		for i := range objects {
+			blobs = append(blobs, &objects[i].JSON)
+		}
+	}
+	return blobs
+}
+
 // output is a Result in a form that gob can carry.
 type output struct {
-	Manifest, RawCRDs, Notes string
-	Objects, CRDs            []manifest.Object
-	Hooks                    []*releasev1.Hook
-	Metadata, Defaults       []byte
+	Manifest           []byte
+	Notes              string
+	RawCRDs            []chart.File
+	Objects, CRDs      []manifest.Object
+	Hooks              []*releasev1.Hook
+	Metadata, Defaults []byte
 }
 
 // fault is a failure.Error in a form that gob can carry.

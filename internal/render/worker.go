@@ -2,7 +2,6 @@ package render
 
 import (
 	"context"
-	"encoding/gob"
 	"errors"
 	"io"
 	"log"
@@ -39,17 +38,14 @@ func ServeWorker() {
 	}
 	isolate()
 	watchdog := newWatchdog(cpuTime, memory)
-	w := &worker{
-		receive: gob.NewDecoder(os.Stdin), send: gob.NewEncoder(os.Stdout),
-		charts: sized.New[string, *loadedChart](chartBudget),
-	}
+	w := &worker{parent: newWire(os.Stdin, os.Stdout), charts: sized.New[string, *loadedChart](chartBudget)}
 	for {
 		var j job
-		exitIfAlone(w.receive.Decode(&j))
+		exitIfAlone(w.parent.receive(&j))
 		stop := watchdog.watch()
 		r := w.do(j)
 		stop()
-		exitIfAlone(w.send.Encode(r))
+		exitIfAlone(w.parent.send(r))
 	}
 }
 
@@ -71,9 +67,7 @@ func exitIfAlone(pipeErr error) {
 }
 
 type worker struct {
-	receive *gob.Decoder
-	send    *gob.Encoder
-
+	parent          *wire
 	charts          *sized.Cache[string, *loadedChart]
 	capabilities    *common.Capabilities
 	capabilitiesKey uint64
@@ -98,8 +92,8 @@ func (w *worker) do(j job) *reply {
 
 func (w *worker) ask(q question) answer {
 	var a answer
-	exitIfAlone(w.send.Encode(reply{Question: &q}))
-	exitIfAlone(w.receive.Decode(&a))
+	exitIfAlone(w.parent.send(&reply{Question: &q}))
+	exitIfAlone(w.parent.receive(&a))
 	return a
 }
 
