@@ -45,7 +45,7 @@ type pass struct {
 }
 
 // submit hands env to the engine, within what its windows and the commits' trailers allow.
-// The caller holds course.mu.
+// The request is empty unless somebody asked. The caller holds course.mu.
 func (t *term) submit(env *environment.Environment, request state.Request) (*pass, error) {
 	c := &t.course
 	calendar, err := window.Parse(env.Windows)
@@ -58,7 +58,7 @@ func (t *term) submit(env *environment.Environment, request state.Request) (*pas
 	c.head.Store(&head)
 
 	p := &pass{number: c.passes, commit: head.Hash, whole: request.Release == "", grants: t.readTrailers(env, c.open)}
-	options := sync.Options{Only: request.Release, Force: request.Force, Retry: request.Force, Confirmed: func(folder string) bool {
+	options := sync.Options{Only: request.Release, Force: request.Force, Retry: request.Environment != "", Confirmed: func(folder string) bool {
 		return request.ConfirmDelete && (p.whole || folder == request.Release) || p.grants.confirms(folder)
 	}}
 	if !c.open {
@@ -107,14 +107,14 @@ func (t *term) settle(ctx context.Context, p *pass) ([]sync.Status, error) {
 	t.setProblem(state.ProblemBrake, err)
 	if err == nil && !p.grants.empty() && !slices.ContainsFunc(statuses, p.grants.stillNeeded) {
 		t.ledger.Update(func(s *state.Summary) { s.TrailersAfter = p.commit })
-		t.scribe.records.ring()
 	}
+	// A folder that moved, or vanished while no agent ran, gets no new status.
+	t.ledger.Retain(statuses)
 	c.once.Do(func() {
-		t.ledger.Retain(t.engine.Statuses()) // what vanished while no agent ran gets no last status
 		t.journal.touch()
-		t.scribe.records.ring()
 		close(c.firstPass)
 	})
+	t.scribe.records.ring()
 	t.postVerdict(judge(p.commit, statuses, err))
 	return statuses, err
 }

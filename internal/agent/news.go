@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"hash/fnv"
 	"log/slog"
@@ -26,8 +27,8 @@ func (t *term) statusChanged(before, after sync.Status) {
 	}
 	if t.progress != nil {
 		t.progress(after)
-	} else if fresh || before.State != after.State {
-		logStatus(t.log, after, fresh)
+	} else if before.State != after.State {
+		logState(t.Log, after)
 	}
 	t.count(before, after, fresh)
 	if fresh {
@@ -45,7 +46,12 @@ func news(s sync.Status) string {
 	switch s.State {
 	case sync.Deployed:
 		return fmt.Sprintf("%s/%d", s.State, s.Revision)
-	case sync.Held, sync.Removed, sync.Disowned:
+	case sync.Removed:
+		if s.Revision == 0 { // it was never installed
+			return ""
+		}
+		return string(s.State)
+	case sync.Held, sync.Disowned:
 		return string(s.State)
 	case sync.Failed:
 	default:
@@ -61,23 +67,13 @@ func news(s sync.Status) string {
 	}
 }
 
-func logStatus(log *slog.Logger, s sync.Status, fresh bool) {
-	args := []any{"release", s.Release, "revision", s.Revision}
-	for _, pair := range [][2]string{
-		{"commit", fmt.Sprintf("%.12s", s.Commit)}, {"stage", string(s.Stage)}, {"message", s.Message}, {"hint", s.Hint}, {"kept", strings.Join(s.Kept, ", ")},
-	} {
-		if pair[1] != "" {
-			args = append(args, pair[0], pair[1])
-		}
+// logState tells why a release stands still. The engine logs what it does.
+func logState(log *slog.Logger, s sync.Status) {
+	level := slog.LevelDebug
+	if s.State == sync.Waiting || s.State == sync.Progressing || s.State == sync.Held || s.State == sync.Disowned {
+		level = slog.LevelInfo
 	}
-	switch {
-	case s.State == sync.Failed:
-		log.Error(string(s.State), args...)
-	case fresh:
-		log.Info(string(s.State), args...)
-	default:
-		log.Debug(string(s.State), args...)
-	}
+	log.Log(context.Background(), level, string(s.State), "release", s.Environment+"/"+s.Release, "message", s.Message)
 }
 
 func (t *term) count(before, after sync.Status, fresh bool) {

@@ -42,6 +42,11 @@ func (t *term) perform(ctx context.Context, request state.Request, latest func()
 	if err != nil {
 		return t.outcome(request, "", nil, err)
 	}
+	if t.progress != nil {
+		for _, s := range t.engine.Statuses() { // those that have nothing to do report nothing
+			t.progress(s)
+		}
+	}
 	statuses, err := t.settle(ctx, p)
 	if slices.ContainsFunc(statuses, func(s sync.Status) bool { return s.State == sync.Held }) {
 		err = errors.Join(err, closedWindow(t.name, calendar.Opens(time.Now())))

@@ -26,17 +26,17 @@ func (t *term) driftFound(f drift.Finding) {
 		return
 	}
 	t.counters.Found(f)
-	text := report.Describe(f)
+	target, text := t.name+"/"+f.Release, report.Describe(f)
 	if f.Action == drift.Reverted {
-		t.log.Info("drift", "release", f.Release, "action", f.Action, "message", text)
+		t.Log.Info("drift", "release", target, "action", f.Action, "message", text)
 	} else {
-		t.log.Warn("drift", "release", f.Release, "action", f.Action, "message", text)
+		t.Log.Warn("drift", "release", target, "action", f.Action, "message", text)
 	}
 	if f.Action == drift.Conflict {
 		t.announce(notify.Change{Release: f.Release, State: "conflict", Message: text, Warning: true})
 	}
 	object := corev1.ObjectReference{Kind: f.Object.Kind, Namespace: f.Object.Namespace, Name: f.Object.Name}
-	t.addEvent(notify.Event{Object: object, Reason: driftReason(f.Action), Message: t.name + "/" + f.Release + ": " + text, Warning: true})
+	t.addEvent(notify.Event{Object: object, Reason: driftReason(f.Action), Message: target + ": " + text, Warning: true})
 }
 
 func driftReason(action drift.Action) string {

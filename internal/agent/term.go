@@ -136,8 +136,12 @@ func (t *term) startEngine(config *rest.Config) error {
 	if err != nil {
 		return err
 	}
+	log := t.Log
+	if t.progress != nil {
+		log = slog.New(slog.DiscardHandler)
+	}
 	t.engine = sync.New(sync.Config{
-		ID: t.id, Environment: t.name, Only: t.only, Cluster: client, Inputs: t.Inputs, Log: t.log,
+		ID: t.id, Environment: t.name, Only: t.only, Cluster: client, Inputs: t.Inputs, Log: log,
 		Previous: t.ledger.Releases(), Suspended: t.suspended, OnStatus: t.statusChanged, OnDrift: t.driftFound,
 	})
 	if err := t.engine.Start(t.ctx); err != nil {

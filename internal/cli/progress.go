@@ -43,7 +43,9 @@ func startProgress(terminal *stream) *progressLine {
 func (p *progressLine) update(s sync.Status) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.releases[s.Release] = s
+	if !s.Since.Before(p.releases[s.Release].Since) {
+		p.releases[s.Release] = s
+	}
 }
 
 func (p *progressLine) stop() {

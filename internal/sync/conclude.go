@@ -160,7 +160,7 @@ func (u *unit) publish(status Status) Status {
 		status.Commit = cmp.Or(before.Commit, status.Commit) // a later commit that changes nothing about it isn't the cause
 	}
 	status.Started, status.Since = before.Started, before.Since
-	if status.Commit != before.Commit {
+	if status.Commit != before.Commit || status.State != before.State && u.order.round.began.After(before.Since) {
 		status.Started = u.order.round.began
 	}
 	if status.State != before.State || status.Commit != before.Commit {
