@@ -42,8 +42,8 @@ type Promotion struct {
 	Releases []string
 	// Force promotes inputs that were rolled back in To.
 	Force bool
-	// CheckSource, if set, can refuse the source's releases that are about to be promoted.
-	CheckSource func(ctx context.Context, repo environment.Repository, folders []string) error
+	// Source, if set, is a cluster in which From's releases must be deployed and well.
+	Source *Cluster
 }
 
 // promotion is the planning of one Promotion at one commit.
@@ -173,8 +173,8 @@ func (j *promotion) check(ctx context.Context) error {
 	// Searching the history takes about as long as rendering, and runs beside it.
 	repeats := make(chan error, 1)
 	go func() { repeats <- j.refuseRolledBack(ctx, promoted[:len(folders)]) }()
-	if err := errors.Join(j.renderAll(ctx, promoted), <-repeats); err != nil || j.CheckSource == nil {
+	if err := errors.Join(j.renderAll(ctx, promoted), <-repeats); err != nil || j.Source == nil {
 		return err
 	}
-	return j.CheckSource(ctx, j.repo, folders)
+	return j.checkDeployed(ctx, folders)
 }

@@ -177,3 +177,9 @@ func (c *httpConnection) close(bool) string {
 	}
 	return ""
 }
+
+// Transport trusts the same CAs as Git does, for other requests to the same server. It adds no credentials.
+func (r *Remote) Transport() (http.RoundTripper, error) {
+	err := r.web.trust(r.credentials.CAFile)
+	return r.web.transport, err
+}

@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"kedge/internal/environment"
+	"kedge/internal/forge"
+	"kedge/internal/gitsource"
+	"kedge/internal/gitsource/remote"
+	"kedge/internal/gitwrite"
+	"kedge/internal/inputs"
+	"kedge/internal/promote"
+)
+
+// changeFlags are what the commands that plan a commit share.
+type changeFlags struct {
+	app    *app
+	repo   *repoFlags
+	charts *chartFlags
+	forge  *forgeFlags
+	out    *output
+
+	kubeVersion              string
+	commit, push, pr, dryRun bool
+}
+
+// addChangeFlags is for a command that commits by default, or else only edits the files.
+func (a *app) addChangeFlags(cmd *cobra.Command, commits bool) *changeFlags {
+	f := &changeFlags{app: a, repo: addRepoFlags(cmd), charts: addChartFlags(cmd), forge: addForgeFlags(cmd), out: a.addOutputFlag(cmd, "text"), commit: commits}
+	f.forge.askHelpers = true
+	flags := cmd.Flags()
+	if !commits {
+		flags.BoolVar(&f.commit, "commit", false, "commit the change")
+	}
+	flags.BoolVar(&f.push, "push", false, "commit on top of the remote's branch, and push")
+	flags.BoolVar(&f.pr, "pr", false, "open a pull request, or update the one that is open")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "say what would change, and change nothing")
+	flags.StringVar(&f.kubeVersion, "kube-version", "", "Kubernetes `version` that charts see when the result is checked (default: Helm's)")
+	return f
+}
+
+func (f *changeFlags) mode() gitwrite.Mode {
+	switch {
+	case f.pr:
+		return gitwrite.Propose
+	case f.push:
+		return gitwrite.Push
+	case f.commit:
+		return gitwrite.Commit
+	default:
+		return gitwrite.Edit
+	}
+}
+
+type planning func(ctx context.Context, planner *promote.Planner, repo environment.Repository) (*promote.Plan, error)
+
+// run plans the change, writes it as far as the flags say, and prints the outcome.
+func (f *changeFlags) run(ctx context.Context, planAt planning) error {
+	charts, err := f.charts.store(f.repo.cacheDir())
+	if err != nil {
+		return err
+	}
+	planner := &promote.Planner{Inputs: &inputs.Resolver{Charts: charts, Masker: f.app.masker, Renderer: f.charts.pool()}, KubeVersion: f.kubeVersion}
+	defer planner.Inputs.Renderer.Close()
+	source, err := f.repo.openSource(f.app, f.mode() == gitwrite.Edit)
+	if err != nil {
+		return err
+	}
+	options := source.Options()
+	err = f.write(ctx, source, planner, planAt)
+	if errors.Is(err, remote.ErrDenied) && !errors.Is(err, gitwrite.ErrRefused) {
+		var found bool
+		if options.Credentials, found = gitwrite.WithStoredCredential(ctx, options.URL, options.Credentials); found {
+			if source, err = gitsource.Open(options); err == nil {
+				err = f.write(ctx, source, planner, planAt)
+			}
+		}
+	}
+	return err
+}
+
+// write closes the source.
+func (f *changeFlags) write(ctx context.Context, source *gitsource.Source, planner *promote.Planner, planAt planning) error {
+	defer func() { _ = source.Close() }() // only read from
+	writer := &gitwrite.Writer{Source: source, DryRun: f.dryRun, Forge: func(url string) (*forge.Client, error) { return f.forge.client(source, url) }}
+	var plan *promote.Plan
+	written, err := writer.Write(ctx, f.mode(), func(ctx context.Context, head *gitsource.Snapshot) (_ *gitwrite.Change, err error) {
+		if plan, err = planAt(ctx, planner, environment.Repository{Snapshot: head, Root: f.repo.root(source)}); err != nil {
+			return nil, err
+		}
+		return plan.Change, nil
+	})
+	if err != nil {
+		return err
+	}
+	result := f.newResult(plan, written)
+	for _, warning := range result.Warnings {
+		f.app.stderr.printf("warning: %s\n", warning)
+	}
+	return f.out.print(result, result.print)
+}
+
+type changeResult struct {
+	// Outcome is unchanged, dry-run, edited, committed, pushed or proposed.
+	Outcome     string             `json:"outcome"`
+	Summary     string             `json:"summary"`
+	Releases    []promote.Moved    `json:"releases"`
+	Files       []string           `json:"files"`
+	Warnings    []string           `json:"warnings"`
+	Branch      string             `json:"branch,omitempty"`
+	Commit      string             `json:"commit,omitempty"`
+	PullRequest *forge.PullRequest `json:"pullRequest,omitempty"`
+
+	lines []string
+}
+
+func (f *changeFlags) newResult(plan *promote.Plan, written *gitwrite.Result) *changeResult {
+	r := &changeResult{
+		Outcome: "unchanged", Summary: plan.Summary, Releases: []promote.Moved{}, Files: []string{},
+		Warnings: append(append([]string{}, plan.Warnings...), written.Notes...),
+		Branch:   written.Branch, Commit: written.Commit, PullRequest: written.PullRequest,
+	}
+	change := plan.Change
+	if change == nil {
+		return r
+	}
+	r.Summary, r.Releases, r.Files = change.Subject, plan.Releases, slices.Sorted(maps.Keys(change.Files))
+	var done string
+	switch mode := f.mode(); {
+	case f.dryRun:
+		r.Outcome, done = "dry-run", "Dry run: nothing was changed. It would change:"
+	case mode == gitwrite.Edit:
+		r.Outcome, done = "edited", "Edited, for you to commit:"
+	case mode == gitwrite.Commit:
+		r.Outcome, done = "committed", fmt.Sprintf("Committed %.12s, not pushed yet:", r.Commit)
+	case mode == gitwrite.Push:
+		r.Outcome, done = "pushed", fmt.Sprintf("Pushed %.12s to %s:", r.Commit, r.Branch)
+	case written.Updated:
+		r.Outcome, done = "proposed", "Updated pull request "+r.PullRequest.URL
+	default:
+		r.Outcome, done = "proposed", "Opened pull request "+r.PullRequest.URL
+	}
+	r.lines = slices.Concat([]string{""}, change.Body, []string{"", done})
+	for _, file := range r.Files {
+		r.lines = append(r.lines, "  "+file)
+	}
+	return r
+}
+
+func (r *changeResult) print(w io.Writer) error {
+	for _, line := range append([]string{r.Summary}, r.lines...) {
+		if _, err := fmt.Fprintln(w, line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
