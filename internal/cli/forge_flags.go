@@ -59,7 +59,9 @@ func (f *forgeFlags) client(source *gitsource.Source, address string) (*forge.Cl
 			return given, err
 		}
 		if f.askHelpers {
-			once.Do(func() { stored.Username, stored.Secret = gitwrite.StoredCredential(ctx, source.Folder(), site.String()) })
+			once.Do(func() {
+				stored.Username, stored.Secret = gitwrite.StoredCredential(ctx, source.Folder(), site.String())
+			})
 		}
 		if stored.Secret == "" {
 			return stored, failure.New(failure.Source, "there is no token for %s", site).WithHint("set KEDGE_FORGE_TOKEN, or pass --forge-token-file")

@@ -44,6 +44,10 @@ Results go to standard output, progress and logs to standard error.`,
 		newDriftCommand(a),
 	})
 	addGroup(root, "Change the repository:", []*cobra.Command{
+		newPromoteCommand(a),
+		newRollbackCommand(a),
+		newPinCommand(a),
+		newUnpinCommand(a),
 		newInitCommand(a),
 		newAddCommand(a),
 	})

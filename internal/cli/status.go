@@ -45,16 +45,20 @@ func newStatusCommand(a *app) *cobra.Command {
 
 With a repository at hand, this covers its environments, and adds releases that
 were never synced and what pins hold back. Without one it covers the whole cluster.`,
-		Example: "  kedge status\n  kedge status prod/web\n  kedge status prod -o json",
+		Example: "  kedge status\n  kedge status prod/web\n  kedge status prod -o json\n  kedge status --matrix",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	records, out := addRecordFlags(cmd), a.addOutputFlag(cmd, "table")
+	matrix := cmd.Flags().Bool("matrix", false, "show releases by environments and what waits for promotion, from Git alone")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		var target environment.Target
 		if len(args) == 1 {
 			if target, err = environment.ParseTarget(args[0]); err != nil {
 				return err
 			}
+		}
+		if *matrix {
+			return showMatrix(cmd.Context(), a, records.repo, target, out)
 		}
 		result, err := readStatus(cmd.Context(), a, records, target)
 		if err != nil {
