@@ -97,7 +97,9 @@ func (d *decoder) decodeMap(c Child, out reflect.Value) {
 		if out.Kind() == reflect.Struct {
 			err.Hint += "; the keys are " + strings.Join(keysOf(out.Type()), ", ")
 		}
-		err.Hint = cmp.Or(c.shape, err.Hint)
+		if err.Hint = cmp.Or(c.shape, err.Hint); strings.Contains(c.Value.Value, noBreakSpace) {
+			err.Hint = noBreakSpaceHint
+		}
 		return
 	}
 	if out.Kind() == reflect.Map {

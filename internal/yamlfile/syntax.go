@@ -10,6 +10,12 @@ import (
 	"unicode/utf8"
 )
 
+// Text copied from a web page often has these, and they look like spaces.
+const (
+	noBreakSpace     = "\u00a0"
+	noBreakSpaceHint = "replace the no-break space (U+00A0) near here with an ordinary one"
+)
+
 var parserPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^yaml: (line \d+: )?`) })
 
 // conflictMarker returns the line of the first marker that Git left, or 0.
@@ -58,7 +64,11 @@ func (f *File) syntaxError() error {
 		return f.Errorf(index+1, "invalid YAML: an alias names an unknown anchor").
 			WithHint("define the anchor above it, or quote a value that starts with *")
 	}
-	return f.Errorf(index+1, "invalid YAML: %s", problem).WithHint("%s", syntaxHint(problem, line))
+	hint := syntaxHint(problem, line)
+	if bytes.Contains(bytes.Join(lines[max(0, index-1):index+1], nil), []byte(noBreakSpace)) {
+		hint = noBreakSpaceHint
+	}
+	return f.Errorf(index+1, "invalid YAML: %s", problem).WithHint("%s", hint)
 }
 
 func syntaxHint(problem string, line []byte) string {

@@ -52,6 +52,14 @@ func TestFaultsHaveTheirLine(t *testing.T) {
 	}
 }
 
+func TestANoBreakSpaceIsNamed(t *testing.T) {
+	for _, text := range []string{"version:\u00a01\ncount: 1\n", "vars:\n  a:\u00a01\n"} {
+		if _, err := decode(text); !strings.Contains(failure.Describe("", err), "no-break space") {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
 func TestLine(t *testing.T) {
 	file, err := Parse(failure.Values, "f", []byte("base: &b\n  x: 1\na:\n  <<: *b\n  list:\n    - one\n    - k: v\non: 1\n---\nbase:\n  z: 2\n"))
 	if err != nil {
