@@ -68,7 +68,7 @@ func (t *term) writeRecords(parent context.Context) error {
 	if err != nil && !errors.Is(parent.Err(), context.Canceled) {
 		t.complaints.about("cannot write the records")(err)
 	}
-	if len(changes) > 0 {
+	if lost := err != nil && t.lease.Context().Err() != nil; len(changes) > 0 && !lost { // the next holder tells them
 		t.outlets.changes(changes)
 		t.reviseVerdict()
 	}

@@ -7,10 +7,14 @@ import (
 	"slices"
 	gosync "sync"
 
+	"kedge/internal/cluster"
 	"kedge/internal/environment"
 	"kedge/internal/state"
 	"kedge/internal/sync"
 )
+
+// startTries is how often a sync begins anew when the API server stumbles.
+const startTries = 5
 
 var errAnswered = errors.New("the agent has answered")
 
@@ -51,10 +55,18 @@ func Sync(ctx context.Context, config Config, options SyncOptions) (*Outcome, er
 		return outcome, err
 	}
 	defer lease.Release()
-	t, err := s.openTerm(ctx, lease, brief{
-		id: env.ID, name: env.Name, role: state.RoleCommand, snapshot: snapshot, only: options.Target.Release,
-		counters: s.metrics.Environment(env.Name), progress: options.Progress,
-	})
+	return s.syncOnce(ctx, lease, env, e)
+}
+
+func (s *shared) syncOnce(ctx context.Context, lease *state.Lease, env *environment.Environment, e *errand) (*Outcome, error) {
+	b := brief{
+		id: env.ID, name: env.Name, role: state.RoleCommand, snapshot: env.Repository.Snapshot, only: e.request.Release,
+		counters: s.metrics.Environment(env.Name), progress: e.progress,
+	}
+	t, err := s.openTerm(ctx, lease, b)
+	for try := 1; try < startTries && cluster.IsTransient(err) && sleep(ctx, writePause); try++ {
+		t, err = s.openTerm(ctx, lease, b)
+	}
 	if err != nil {
 		return nil, err
 	}

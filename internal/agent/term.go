@@ -159,10 +159,10 @@ func (t *term) close() {
 	t.tasks.Wait()
 	ctx, cancel := context.WithTimeout(t.lease.Context(), 5*time.Second)
 	defer cancel()
-	if ctx.Err() == nil {
-		_ = t.writeRecords(ctx) // it logs its failure
-		t.writeEvents(ctx)
+	for ctx.Err() == nil && cluster.IsTransient(t.writeRecords(ctx)) {
+		sleep(ctx, writePause)
 	}
+	t.writeEvents(ctx)
 }
 
 func (t *term) reading() metrics.Reading {

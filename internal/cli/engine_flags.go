@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -70,7 +71,7 @@ func (f *engineFlags) open(a *app, config *agent.Config) (func(), error) {
 
 // origin names the repository in a status record.
 func (f *repoFlags) origin(source *gitsource.Source) string {
-	origin := source.String()
+	origin := cmp.Or(source.WorkTree(), source.String())
 	if root := f.root(source); root != "" {
 		origin += "//" + root
 	}

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"kedge/internal/cluster"
 )
 
 // Role says what holds a lease.
@@ -22,6 +25,8 @@ const (
 
 const (
 	roleAnnotation = "kedge.dev/role"
+
+	commandPatience = 30 * time.Second
 
 	// DefaultLeaseDuration is how long a holder that has died keeps others waiting.
 	DefaultLeaseDuration = 10 * time.Second
@@ -77,7 +82,8 @@ type Candidate struct {
 	Duration time.Duration
 	// Waiting is called each time that the lease is found in other hands.
 	Waiting func(Holder)
-	// Failed is called when a request fails, and Acquire tries again. If it is nil, Acquire gives up.
+	// Failed is called when a request fails, and Acquire tries again. If it is nil, Acquire
+	// gives up, unless the server has answered before or is only overloaded: then after a while.
 	Failed func(error)
 }
 
@@ -93,17 +99,18 @@ func (s *Store) Acquire(ctx context.Context, c Candidate) (*Lease, error) {
 	if c.Role == RoleCommand {
 		pause /= 4 // somebody is waiting for it
 	}
-	for {
+	for answered := time.Now(); ; {
 		lease, err := e.try(ctx)
 		switch {
 		case lease != nil:
 			return lease, nil
 		case ctx.Err() != nil, apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), err == nil:
-		case c.Failed == nil:
+			answered = time.Now()
+		case c.Failed != nil:
+			c.Failed(err)
+		case time.Since(answered) > commandPatience || !e.mayPass(err):
 			e.me.leave()
 			return nil, err
-		default:
-			c.Failed(err)
 		}
 		select {
 		case <-ctx.Done():
@@ -122,6 +129,12 @@ type election struct {
 	// other is the lease as last found in other hands, unchanged since the time in since.
 	other *coordinationv1.Lease
 	since time.Time
+}
+
+// mayPass tells a hiccup from a wrong address or missing rights.
+func (e *election) mayPass(err error) bool {
+	var status apierrors.APIStatus
+	return cluster.IsTransient(err) && !apierrors.IsUnauthorized(err) && (e.other != nil || errors.As(err, &status))
 }
 
 // try returns nil, nil if the lease is another's.

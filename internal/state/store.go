@@ -104,7 +104,7 @@ func decode(cm *corev1.ConfigMap, record any) error {
 			cm.Namespace, cm.Name, found, format)
 	}
 	if err := json.Unmarshal([]byte(cm.Data[recordKey]), record); err != nil {
-		return fmt.Errorf("ConfigMap %s/%s is %w: %w", cm.Namespace, cm.Name, ErrDamaged, err)
+		return fmt.Errorf("ConfigMap %s/%s is %w, and can be deleted: %w", cm.Namespace, cm.Name, ErrDamaged, err)
 	}
 	return nil
 }
