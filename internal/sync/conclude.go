@@ -44,7 +44,7 @@ func (u *unit) conclude(ctx context.Context, s situation, last action) {
 	if s.own = u.own(); s.own.Status == revision.Deployed && u.trouble == nil {
 		u.actionDelay = backoff{}
 	}
-	u.retrying, u.force = false, u.force && s.mayChange
+	u.retrying, u.force = false, u.force && (s.delayed || s.blocked)
 	status := u.outcome(s)
 	findings := u.findings()
 	status.Drift = len(findings)
@@ -84,7 +84,7 @@ func (u *unit) outcome(s situation) Status {
 	u.engine.mutex.Lock()
 	before, blocker := u.shared.status, ""
 	if u.shared.waitsFor != nil {
-		blocker = u.shared.waitsFor.shared.status.Release
+		blocker = u.shared.waitsFor.shared.folder
 	}
 	u.engine.mutex.Unlock()
 	switch {
@@ -152,7 +152,7 @@ func (u *unit) publish(status Status) Status {
 	e := u.engine
 	e.mutex.Lock()
 	before := u.shared.status
-	status.Environment, status.Release, status.Namespace, status.Name = e.Environment, before.Release, u.key.Namespace, u.key.Name
+	status.Environment, status.Release, status.Namespace, status.Name = e.Environment, u.shared.folder, u.key.Namespace, u.key.Name
 	if status.Kept = u.kept; u.kept == nil && status.Revision == before.Revision {
 		status.Kept = before.Kept
 	}

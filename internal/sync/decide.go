@@ -34,6 +34,8 @@ type situation struct {
 	force  bool
 	// mayChange is false while a window, a dependency, the brake or a refusal holds back Git's state.
 	mayChange bool
+	// blocked says that the obstacle is another release.
+	blocked   bool
 	suspended bool
 	// delayed says that the last action failed too recently to try again.
 	delayed bool

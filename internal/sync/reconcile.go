@@ -48,7 +48,7 @@ func (u *unit) perform(ctx context.Context, next action, s situation, resolved *
 	pool := u.engine.carries
 	switch next {
 	case rest:
-		if s.suspended || s.delayed {
+		if s.suspended || s.delayed && u.trouble != nil {
 			return nil
 		}
 		u.trouble = nil
@@ -111,7 +111,8 @@ func (u *unit) observe(ctx context.Context) (situation, *inputs.Inputs, error) {
 	s := u.situation()
 	u.guard.Configure(s.settings.Drift)
 	u.noteByHand(s)
-	s.mayChange = s.mayChange && (s.presence != absent && !s.wantsRevision() || !u.blocked())
+	s.blocked = s.mayChange && (s.presence == absent || s.wantsRevision()) && u.blocked()
+	s.mayChange = s.mayChange && !s.blocked
 	return s, resolved, err
 }
 

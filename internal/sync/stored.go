@@ -141,8 +141,8 @@ func (u *unit) shareHistory() {
 	defer u.engine.mutex.Unlock()
 	own := u.own()
 	u.shared.latest, u.shared.own = u.history.Latest(), own.Record
-	if u.shared.status.Release == "" {
-		u.shared.status.Release = own.Folder
+	if u.shared.folder == "" {
+		u.shared.folder, u.shared.status.Release = own.Folder, own.Folder
 	}
 }
 

@@ -104,7 +104,7 @@ func (e *Engine) orders(env *environment.Environment, options Options) (map[*uni
 		if _, wanted := orders[u]; wanted {
 			continue
 		}
-		folder := u.shared.status.Release
+		folder := u.shared.folder
 		orders[u] = order{presence: absent, round: e.round, held: holds(options.Held, folder)}
 		if u.installed() {
 			next := removal{key: u.key, folder: folder, confirmed: holds(options.Confirmed, folder)}
@@ -152,7 +152,7 @@ func (e *Engine) match(env *environment.Environment) (units map[string]*unit, un
 	byFolder := map[string]*unit{}
 	for _, u := range e.units {
 		if !taken[u] && u.shared.latest.Number != 0 {
-			byFolder[u.shared.status.Release] = u
+			byFolder[u.shared.folder] = u
 		}
 	}
 	for _, release := range broken {
@@ -161,7 +161,7 @@ func (e *Engine) match(env *environment.Environment) (units map[string]*unit, un
 		case byFolder[release.Folder] != nil && !taken[byFolder[release.Folder]]:
 			take(release.Folder, byFolder[release.Folder].key)
 		case named != nil && !taken[named] && named.shared.latest.Number != 0 && !slices.ContainsFunc(broken,
-			func(other *environment.Release) bool { return other.Folder == named.shared.status.Release }):
+			func(other *environment.Release) bool { return other.Folder == named.shared.folder }):
 			take(release.Folder, named.key)
 		default:
 			take(release.Folder, revision.Key{Name: release.Folder}) // without a namespace it is nothing in the cluster
@@ -175,7 +175,7 @@ func (e *Engine) match(env *environment.Environment) (units map[string]*unit, un
 func (u *unit) receive(next order, force, retry, newCommit bool) {
 	last := u.shared.order
 	u.shared.order = next
-	u.shared.status.Release = u.folderIn(next)
+	u.shared.folder = u.folderIn(next)
 	touched := next.presence != last.presence
 	if !touched && next.presence == present && newCommit {
 		touched = u.shared.reads == nil || next.release.Err != nil || !u.shared.reads.Unchanged(next.release)
@@ -198,7 +198,7 @@ func (u *unit) folderIn(next order) string {
 	if next.release != nil {
 		return next.release.Folder
 	}
-	return u.shared.status.Release
+	return u.shared.folder
 }
 
 func sameError(a, b error) bool {

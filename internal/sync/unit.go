@@ -52,6 +52,8 @@ type unit struct {
 
 // shared is the part of a unit that the engine's mutex guards.
 type shared struct {
+	// folder is the release's name in Git, which the status follows when it is next published.
+	folder string
 	// From the engine. ordered says that the order differs from the one that the unit
 	// works on, and touched that its inputs may; retry and reconsider end the delays.
 	order                                      order
@@ -87,12 +89,13 @@ func (e *Engine) addUnit(key revision.Key, folder string) *unit {
 		}
 		delete(e.previous, key)
 	}
+	u.shared.folder = u.shared.status.Release
 	e.units[key] = u
 	return u
 }
 
 // passive reports a release that the engine knows of and may not touch.
-func (u *unit) passive() bool { return u.engine.Only != "" && u.engine.Only != u.shared.status.Release }
+func (u *unit) passive() bool { return u.engine.Only != "" && u.engine.Only != u.shared.folder }
 
 // installed reports a release of this id whose uninstall has not begun.
 func (u *unit) installed() bool {
@@ -166,7 +169,7 @@ func (u *unit) nudgeAt(times ...time.Time) {
 func (u *unit) folder() string {
 	u.engine.mutex.Lock()
 	defer u.engine.mutex.Unlock()
-	return u.shared.status.Release
+	return u.shared.folder
 }
 
 func (u *unit) log() *slog.Logger {
