@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kedge/internal/failure"
+	"kedge/internal/environment"
 	"kedge/internal/scaffold"
 )
 
@@ -41,23 +41,14 @@ charts/RELEASE, which is created if it is missing.`,
 		if err != nil {
 			return err
 		}
-		if err := folder.requireFolder(); err != nil {
-			return err
-		}
-		source, repository, err := folder.open(cmd.Context(), a, withEdits)
-		if err != nil {
-			return err
-		}
-		defer source.Close() //nolint:errcheck // it was only read
-		if source.WorkTree() == "" {
-			return failure.New(failure.Config, "the repository has no work tree to write to").WithHint("clone it and run kedge add there")
-		}
 		setSource(&release, *chart)
-		files, err := scaffold.Add(repository, target, release)
-		if err != nil {
-			return err
-		}
-		return saveScaffold(out, source.WorkTree(), files, "kedge check "+target.String())
+		return folder.withWorkTree(cmd.Context(), a, func(repository environment.Repository, workTree string) error {
+			files, err := scaffold.Add(repository, target, release)
+			if err != nil {
+				return err
+			}
+			return saveScaffold(out, workTree, files, "kedge check "+target.String())
+		})
 	}
 	return cmd
 }

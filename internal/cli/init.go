@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kedge/internal/environment"
 	"kedge/internal/failure"
 	"kedge/internal/gitsource/remote"
 	"kedge/internal/scaffold"
@@ -62,6 +64,22 @@ func (f *repoFlags) requireFolder() error {
 		return failure.New(failure.Config, "this command writes files, so --repo must be a folder").WithHint("clone the repository and run it there")
 	}
 	return nil
+}
+
+// withWorkTree runs work on a repository that has files on disk, uncommitted edits included.
+func (f *repoFlags) withWorkTree(ctx context.Context, a *app, work func(repository environment.Repository, workTree string) error) error {
+	if err := f.requireFolder(); err != nil {
+		return err
+	}
+	source, repository, err := f.open(ctx, a, withEdits)
+	if err != nil {
+		return err
+	}
+	defer source.Close() //nolint:errcheck // it was only read
+	if source.WorkTree() == "" {
+		return failure.New(failure.Config, "the repository has no work tree to write to").WithHint("clone it and run the command there")
+	}
+	return work(repository, source.WorkTree())
 }
 
 func saveScaffold(out *output, dir string, files scaffold.Files, next string) error {

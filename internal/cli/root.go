@@ -54,6 +54,7 @@ Results go to standard output, progress and logs to standard error.`,
 	addGroup(root, "Move in and out:", []*cobra.Command{
 		newInstallCommand(a),
 		newDisownCommand(a),
+		newImportCommand(a),
 	})
 	root.AddCommand(newVersionCommand(a))
 	return root

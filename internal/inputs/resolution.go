@@ -158,13 +158,12 @@ func (j *resolution) readFile(template, written string) ([]byte, error) {
 
 // tellMasker passes on the secrets. Placeholders are none, and stay readable.
 func (j *resolution) tellMasker(pkg *chart.Package) {
-	if j.Keys == nil || len(j.secrets) == 0 {
-		return
-	}
 	release := j.release
 	j.Masker.Names(release.Environment, release.Folder, release.Name, release.Namespace)
 	if pkg != nil {
 		j.Masker.Names(pkg.Name)
 	}
-	j.Masker.Set("inputs "+release.Dir+" "+release.Cluster, j.secrets)
+	if j.Keys != nil && len(j.secrets) > 0 {
+		j.Masker.Set("inputs "+release.Dir+" "+release.Cluster, j.secrets)
+	}
 }

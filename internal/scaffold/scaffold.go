@@ -39,7 +39,7 @@ func (r Release) Files(dir string) (Files, error) {
 	if r.Name == path.Base(dir) {
 		r.Name = ""
 	}
-	text, err := encode(r, r.Comment)
+	text, err := Encode(r, r.Comment)
 	return Files{path.Join(dir, "release.yaml"): text}, err
 }
 
@@ -56,11 +56,12 @@ type Environment struct {
 // Files returns the environment.yaml for an environment's folder.
 func (e Environment) Files(dir string) (Files, error) {
 	e.Format = 1
-	text, err := encode(e, e.Comment)
+	text, err := Encode(e, e.Comment)
 	return Files{path.Join(dir, "environment.yaml"): text}, err
 }
 
-func encode(content any, comment string) ([]byte, error) {
+// Encode writes a file in the layout of the others, below a comment.
+func Encode(content any, comment string) ([]byte, error) {
 	var node yaml.Node
 	if err := node.Encode(content); err != nil {
 		return nil, err

@@ -12,7 +12,18 @@ import (
 	"github.com/getsops/sops/v3/keys"
 	"github.com/getsops/sops/v3/shamir"
 	"golang.org/x/sync/singleflight"
+
+	"kedge/internal/sized"
 )
+
+// cacheBytes holds some ten thousand files of the usual size.
+const cacheBytes = 16 << 20
+
+// fileID is all that a decrypted file depends on.
+type fileID struct {
+	sum       [sha256.Size]byte
+	extension string
+}
 
 // Options name every key that a Keyring may use.
 type Options struct {
@@ -30,7 +41,7 @@ type Options struct {
 type Keyring struct {
 	local   *localKeys
 	remote  *remoteKeys
-	cache   *cache
+	cache   *sized.Cache[fileID, *Document]
 	flights singleflight.Group
 }
 
@@ -40,14 +51,14 @@ func NewKeyring(options Options) (*Keyring, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Keyring{local: &localKeys{paths: options.KeyFiles, inline: options.AgeKeys}, remote: remote, cache: newCache(cacheBytes)}, nil
+	return &Keyring{local: &localKeys{paths: options.KeyFiles, inline: options.AgeKeys}, remote: remote, cache: sized.New[fileID, *Document](cacheBytes)}, nil
 }
 
 // Decrypt decrypts and verifies the file with that name, which is used in errors and tells the format.
 // No error shows plaintext.
 func (k *Keyring) Decrypt(ctx context.Context, name string, data []byte) (*Document, error) {
 	id := fileID{sha256.Sum256(data), path.Ext(name)}
-	if document, ok := k.cache.get(id); ok {
+	if document, ok := k.cache.Get(id); ok {
 		return document, nil
 	}
 	// Releases that share a file share the work, which the first one's cancellation must not end.
@@ -64,7 +75,7 @@ func (k *Keyring) Decrypt(ctx context.Context, name string, data []byte) (*Docum
 }
 
 func (k *Keyring) decryptOnce(ctx context.Context, id fileID, name string, data []byte) (*Document, error) {
-	if document, ok := k.cache.get(id); ok {
+	if document, ok := k.cache.Get(id); ok {
 		return document, nil
 	}
 	f, err := parse(name, data)
@@ -77,7 +88,7 @@ func (k *Keyring) decryptOnce(ctx context.Context, id fileID, name string, data 
 	}
 	document, err := f.decrypt(dataKey)
 	if err == nil {
-		k.cache.add(id, document)
+		k.cache.Add(id, document, document.size())
 	}
 	return document, err
 }

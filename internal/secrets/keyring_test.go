@@ -12,6 +12,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
+	"github.com/google/go-cmp/cmp"
 	"golang.org/x/crypto/ssh"
 
 	"kedge/internal/failure"
@@ -105,14 +106,14 @@ func TestPGPKeyWithoutGnuPG(t *testing.T) {
 	wantError(t, err, "has a passphrase")
 }
 
-func TestCacheStaysWithinItsBudget(t *testing.T) {
-	document := &Document{Plain: make([]byte, 1000)}
-	c := newCache(3 * document.size())
-	for _, name := range []string{"a", "b", "b", "c", "d"} {
-		c.add(fileID{extension: name}, document)
+func TestSopsDecryptsWhatEncryptWrites(t *testing.T) {
+	want := meaning(t, `{a_unencrypted: hunter2, "on": [12345678, 0.5, true, "007", "", null, {b: "two\nlines"}, []], c: {}}`)
+	encrypted := string(must(Encrypt(want[0].(map[string]any), []string{testRecipient})))
+	for _, plain := range []string{runSops(t, "s.yaml", encrypted, "--decrypt"), string(mustDecrypt(t, "s.yaml", encrypted).Plain)} {
+		if diff := cmp.Diff(want, meaning(t, plain)); diff != "" || strings.Contains(encrypted, "hunter2") {
+			t.Errorf("%s\n%s", diff, encrypted)
+		}
 	}
-	c.add(fileID{extension: "a"}, document)
-	if _, kept := c.get(fileID{extension: "b"}); kept || c.documents.Len() != 3 || c.free != 0 {
-		t.Errorf("%d documents, %d bytes free", c.documents.Len(), c.free)
-	}
+	_, err := Encrypt(nil, []string{testKey})
+	wantError(t, err, "recipient 1 is no public key")
 }

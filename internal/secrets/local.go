@@ -66,6 +66,19 @@ func (l *localKeys) decrypt(key keys.MasterKey) ([]byte, error) {
 	return nil, err
 }
 
+// Recipients returns the public keys of the Keyring's age keys.
+func (k *Keyring) Recipients() []string {
+	private, _ := k.local.current()
+	var recipients []string
+	for _, identity := range private.age {
+		if key, ok := identity.(*age.X25519Identity); ok {
+			recipients = append(recipients, key.Recipient().String())
+		}
+	}
+	slices.Sort(recipients)
+	return slices.Compact(recipients)
+}
+
 var errNotHeld = errors.New("kedge doesn't have its private key")
 
 func (p *privateKeys) openAge(message io.Reader) (io.Reader, error) {

@@ -22,6 +22,12 @@ type Document struct {
 	Texts []string
 }
 
+// size estimates the memory that d takes in a cache.
+func (d *Document) size() int {
+	const perEntry, perPath = 300, 150
+	return perEntry + 2*len(d.Plain) + perPath*len(d.Paths)
+}
+
 // IsEncrypted reports whether data holds sops ciphertext outside a comment.
 // That includes a file that has lost its metadata, which Decrypt then refuses.
 func IsEncrypted(data []byte) bool {
