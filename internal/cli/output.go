@@ -7,7 +7,6 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	kubejson "k8s.io/apimachinery/pkg/util/json"
 )
 
 const formatJSON = "json"
@@ -49,16 +48,12 @@ func (o *output) printTable(result any, rows func(w io.Writer)) error {
 
 // printJSON masks the values and not their encoding, which therefore stays valid.
 func (o *output) printJSON(result any) error {
-	encoded, err := json.Marshal(result)
+	masked, err := o.app.masker.JSON(result)
 	if err != nil {
-		return err
-	}
-	var value any
-	if err := kubejson.Unmarshal(encoded, &value); err != nil {
 		return err
 	}
 	encoder := json.NewEncoder(o.app.stdout.file)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(o.app.masker.Value(value))
+	return encoder.Encode(masked)
 }

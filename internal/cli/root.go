@@ -40,6 +40,7 @@ Results go to standard output, progress and logs to standard error.`,
 	})
 	addGroup(root, "See what runs:", []*cobra.Command{
 		newStatusCommand(a),
+		newUICommand(a),
 		newHistoryCommand(a),
 		newDriftCommand(a),
 	})

@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -129,10 +128,7 @@ func readEnvironmentStatus(ctx context.Context, store *state.Store, repo *enviro
 	if status.Suspensions, err = store.Suspensions(ctx); err != nil {
 		return status, err
 	}
-	// Those who may read the records need not be allowed to read leases.
-	if holder, _ := store.Holder(ctx); holder != nil && time.Since(holder.Expires) < clockTolerance {
-		status.Holder = holder
-	}
+	status.Holder = store.LiveHolder(ctx)
 	var env *environment.Environment
 	if repo != nil {
 		env, _ = environment.NewLoader().Load(*repo, status.Environment, status.Cluster) // its faults are check's to report
@@ -150,9 +146,6 @@ func readEnvironmentStatus(ctx context.Context, store *state.Store, repo *enviro
 	}
 	return status, nil
 }
-
-// clockTolerance allows for the difference between this machine's clock and the agent's.
-const clockTolerance = 20 * time.Second
 
 // unknownRelease names the nearest release if env, which may be nil, has one.
 func unknownRelease(env *environment.Environment, target environment.Target) error {

@@ -27,6 +27,8 @@ var (
 	// referenceKey names a secret or describes it, without holding it.
 	referenceKey = lazily(`^existing |\b(name|names|ref|refs|file|path|dir|enabled|create|type|length|ttl|mode|policy|namespace|secret keys|pull secrets?|class)$` +
 		`|\b(topology|public|label) key$|^(tolerations|affinity|node selector|topology spread constraints)$`)
+	// listsKeys is a section in which a key is the name of an entry or label.
+	listsKeys     = lazily(`^existing |\b(ref|secret keys|tolerations|match expressions)$`)
 	secretContent = lazily(`PRIVATE KEY|AGE-SECRET-KEY-|://[^/\s:]*:[^/\s]+@|://[^/\s@:]{16,}@|hooks\.slack\.com/|/api/webhooks/|\$(2[aby]|apr1|argon2\w*|[156])\$` +
 		`|\b(AKIA[0-9A-Z]{16}|gh[pousr]_\w{20}|github_pat_|glpat-|xox[abps]-|sk[-_](live|test|proj)|eyJ[\w-]{10,}\.)` +
 		`|(?i:(pass(word|wd|phrase)?|pwd|secret|token|[_-]key|apikey)["']?\s*[:=]\s*[^\s{$]|\bbearer\s+\w|requirepass\s)`)
@@ -150,13 +152,12 @@ func (d *detector) holdsSecret(value any, keys []string) bool {
 // isSecretKey lets the innermost key that says anything decide.
 func isSecretKey(keys []string) bool {
 	for i, key := range slices.Backward(keys) {
-		name := words(key)
-		isLeaf := i == len(keys)-1
+		name, isLeaf := words(key), i == len(keys)-1
 		switch {
 		case referenceKey().MatchString(name):
 			return false
-		case name == "key" && isLeaf && slices.ContainsFunc(keys, func(key string) bool { return referenceKey().MatchString(words(key)) }):
-			return false // of a secretKeyRef, a toleration or an affinity
+		case strings.HasSuffix(name, "key") && slices.ContainsFunc(keys[:i], func(key string) bool { return listsKeys().MatchString(words(key)) }):
+			return false
 		case name == "auth" && !isLeaf: // a section that also has user and database
 		case secretKey().MatchString(name):
 			return true

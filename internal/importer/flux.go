@@ -1,17 +1,15 @@
 package importer
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"kedge/internal/cluster"
+	"kedge/internal/flux"
 	"kedge/internal/render"
 	"kedge/internal/revision"
 )
@@ -20,18 +18,17 @@ import (
 type helmRelease struct {
 	Metadata revision.Key
 	Spec     struct {
-		ReleaseName, TargetNamespace, StorageNamespace string
-		Chart                                          struct{ Spec chartSpec }
-		ChartRef                                       reference
-		DependsOn                                      []reference
-		Timeout                                        string
-		MaxHistory                                     int
-		ServiceAccountName                             string
-		Install, Upgrade                               action
-		Values                                         map[string]any
-		ValuesFrom                                     []reference
-		KubeConfig, CommonMetadata                     json.RawMessage
-		DriftDetection                                 struct {
+		Chart              struct{ Spec chartSpec }
+		ChartRef           reference
+		DependsOn          []reference
+		Timeout            string
+		MaxHistory         int
+		ServiceAccountName string
+		Install, Upgrade   action
+		Values             map[string]any
+		ValuesFrom         []reference
+		CommonMetadata     json.RawMessage
+		DriftDetection     struct {
 			Mode   string
 			Ignore []struct {
 				Paths  []string
@@ -45,7 +42,8 @@ type helmRelease struct {
 			}
 		}
 	}
-	Status struct{ History []struct{ Name string } }
+	// namespace is that of the release's objects.
+	namespace string
 }
 
 type reference struct{ Kind, Namespace, Name string }
@@ -65,61 +63,23 @@ type action struct {
 	}
 }
 
-// own names the HelmRelease itself.
-func (h *helmRelease) own() revision.Key { return h.Metadata }
-
-// key names the Helm release, by the namespace of its objects.
-func (h *helmRelease) key() revision.Key {
-	name := h.Metadata.Name
-	switch {
-	case len(h.Status.History) > 0: // it also tells how Flux shortened a long name
-		name = h.Status.History[0].Name
-	case h.Spec.ReleaseName != "":
-		name = h.Spec.ReleaseName
-	case h.Spec.TargetNamespace != "":
-		name = h.Spec.TargetNamespace + "-" + name
-	}
-	return revision.Key{Namespace: cmp.Or(h.Spec.TargetNamespace, h.Metadata.Namespace), Name: name}
-}
-
 func (h *helmRelease) hasSecretValues() bool {
 	return slices.ContainsFunc(h.Spec.ValuesFrom, func(from reference) bool { return from.Kind == "Secret" })
 }
 
-// listHelmReleases returns those for this cluster, by the namespace and name under which Helm stores them.
-// Namespaces are used if the whole cluster can't be listed.
+// listHelmReleases returns them by the namespace and name under which Helm stores their releases.
 func listHelmReleases(ctx context.Context, client *cluster.Client, namespaces []string) (map[revision.Key]*helmRelease, error) {
-	catalog, err := client.Catalog(ctx)
+	objects, err := flux.HelmReleases(ctx, client, namespaces...)
 	if err != nil {
 		return nil, err
 	}
-	resource, served := catalog.Resource(schema.GroupVersionKind{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"})
-	if !served {
-		return nil, nil
-	}
-	var objects []*unstructured.Unstructured
-	list := func(namespace string) error {
-		return client.List(ctx, cluster.Query{Resource: resource, Namespace: namespace}, func(u *unstructured.Unstructured) { objects = append(objects, u) })
-	}
-	if err = list(""); apierrors.IsForbidden(err) {
-		for _, namespace := range namespaces {
-			if err = list(namespace); err != nil {
-				break
-			}
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("list Flux's HelmReleases: %w", err)
-	}
 	found := map[revision.Key]*helmRelease{}
 	for _, object := range objects {
-		h := &helmRelease{}
-		if err := decode(object, h); err != nil {
+		h := &helmRelease{namespace: object.Key().Namespace}
+		if err := decode(object.Unstructured, h); err != nil {
 			return nil, err
 		}
-		if h.Spec.KubeConfig == nil {
-			found[revision.Key{Namespace: cmp.Or(h.Spec.StorageNamespace, h.Metadata.Namespace), Name: h.key().Name}] = h
-		}
+		found[object.StorageKey()] = h
 	}
 	return found, nil
 }

@@ -25,7 +25,7 @@ func (r *release) translateFlux(folders map[revision.Key]string) {
 		file.OnFailure = "restore"
 	}
 	for _, dependency := range spec.DependsOn {
-		key := revision.Key{Namespace: cmp.Or(dependency.Namespace, r.flux.own().Namespace), Name: dependency.Name}
+		key := revision.Key{Namespace: cmp.Or(dependency.Namespace, r.flux.Metadata.Namespace), Name: dependency.Name}
 		if folder := folders[key]; folder != "" {
 			file.DependsOn = append(file.DependsOn, folder)
 		} else {
@@ -40,7 +40,7 @@ func (r *release) translateFlux(folders map[revision.Key]string) {
 	}
 	r.translateDrift()
 	r.translatePatches()
-	r.todo("retire HelmRelease %[1]s without an uninstall: set spec.suspend to true, and only then delete it", r.flux.own())
+	r.todo("retire HelmRelease %s without an uninstall: set spec.suspend: true, in Flux's repository too, and only then delete it", r.flux.Metadata)
 }
 
 // lacks withholds adopt, because a sync without that part would change what runs.

@@ -28,7 +28,7 @@ type source struct {
 func (r *release) locateFluxChart(ctx context.Context, client *cluster.Client) error {
 	spec := r.flux.Spec.Chart.Spec
 	ref := cmp.Or(r.flux.Spec.ChartRef, spec.SourceRef)
-	ref.Namespace = cmp.Or(ref.Namespace, r.flux.own().Namespace)
+	ref.Namespace = cmp.Or(ref.Namespace, r.flux.Metadata.Namespace)
 	found, err := r.readSource(ctx, client, ref)
 	if found != nil && ref.Kind == "HelmChart" {
 		spec = found.Spec.chartSpec

@@ -95,7 +95,7 @@ func (r *release) note(format string, args ...any) {
 
 // find returns the chosen releases, sorted.
 func (o Options) find(ctx context.Context) ([]*release, error) {
-	flux, err := listHelmReleases(ctx, o.Cluster, o.Namespaces)
+	helmReleases, err := listHelmReleases(ctx, o.Cluster, o.Namespaces)
 	if err != nil {
 		return nil, err
 	}
@@ -109,9 +109,9 @@ func (o Options) find(ctx context.Context) ([]*release, error) {
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.SetLimit(parallelReads)
 	for stored, history := range revision.Group(revisions) {
-		r := &release{Outcome: Outcome{Key: stored}, flux: flux[stored]}
+		r := &release{Outcome: Outcome{Key: stored}, flux: helmReleases[stored]}
 		if r.flux != nil {
-			r.Namespace = r.flux.key().Namespace
+			r.Namespace = r.flux.namespace
 		}
 		if len(o.Namespaces) > 0 && !slices.Contains(o.Namespaces, r.Namespace) && !slices.Contains(o.Namespaces, stored.Namespace) {
 			continue
@@ -198,7 +198,7 @@ func (o Options) assignFolders(releases []*release) (map[revision.Key]string, er
 		}
 		taken[r.Folder] = true
 		if r.flux != nil {
-			folders[r.flux.own()] = cmp.Or(r.Folder, existing[r.Key])
+			folders[r.flux.Metadata] = cmp.Or(r.Folder, existing[r.Key])
 		}
 	}
 	return folders, nil

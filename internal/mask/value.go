@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
 )
 
 // lastApplied is where kubectl keeps a copy of an object, with a Secret's data.
@@ -14,6 +15,17 @@ const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
 // Value returns a deep copy of a decoded JSON value with its secrets hidden. A secret number becomes the string Hidden.
 func (m *Masker) Value(value any) any { return m.field(value, "", true) }
+
+// JSON is Value for anything that encodes as JSON.
+func (m *Masker) JSON(result any) (any, error) {
+	encoded, err := json.Marshal(result)
+	if err != nil {
+		return nil, err
+	}
+	var value any
+	err = json.Unmarshal(encoded, &value)
+	return m.Value(value), err
+}
 
 // field masks the value of a key. isData says that it is a user's data and no name.
 func (m *Masker) field(value any, key string, isData bool) any {

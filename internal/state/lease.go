@@ -46,6 +46,16 @@ func (s *Store) Holder(ctx context.Context) (*Holder, error) {
 	return holderOf(lease), err
 }
 
+// LiveHolder returns who has renewed the lease lately, or nil. It is for display, and
+// so hides errors: those who may read the records need not be allowed to read leases.
+func (s *Store) LiveHolder(ctx context.Context) *Holder {
+	const clockTolerance = 20 * time.Second // between this machine and the holder's
+	if holder, _ := s.Holder(ctx); holder != nil && time.Since(holder.Expires) < clockTolerance {
+		return holder
+	}
+	return nil
+}
+
 func holderOf(lease *coordinationv1.Lease) *Holder {
 	if lease == nil || ptr.Deref(lease.Spec.HolderIdentity, "") == "" {
 		return nil
