@@ -22,7 +22,7 @@ func (f *logFlags) start(a *app) error {
 	if err := level.UnmarshalText([]byte(f.level)); err != nil {
 		return err
 	}
-	options := &slog.HandlerOptions{Level: level}
+	options := &slog.HandlerOptions{Level: level, ReplaceAttr: readableDuration}
 	var handler slog.Handler = slog.NewTextHandler(a.stderr.file, options)
 	if f.format == formatJSON {
 		handler = slog.NewJSONHandler(a.stderr.file, options)
@@ -31,4 +31,12 @@ func (f *logFlags) start(a *app) error {
 	slog.SetDefault(a.log)
 	klog.SetSlogLogger(a.log)
 	return nil
+}
+
+// readableDuration gives "30s", where JSON would have nanoseconds.
+func readableDuration(_ []string, attr slog.Attr) slog.Attr {
+	if attr.Value.Kind() == slog.KindDuration {
+		return slog.String(attr.Key, attr.Value.Duration().String())
+	}
+	return attr
 }
