@@ -21,7 +21,7 @@ type TB interface {
 // Files maps slash paths to contents.
 type Files map[string]string
 
-// Deleted, as the content of one of Files, removes that file or folder.
+// Deleted as the content of one of Files removes that file or folder.
 const Deleted = "\x00deleted"
 
 // Repo is a work tree on the branch main, and the bare repository that is its origin.
