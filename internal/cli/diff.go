@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kedge/internal/cluster"
 	"kedge/internal/diff"
 	"kedge/internal/environment"
 	"kedge/internal/failure"
@@ -89,7 +90,19 @@ func (c *diffCommand) run(ctx context.Context) error {
 }
 
 func (c *diffCommand) compareWithCluster(ctx context.Context, resolver *inputs.Resolver, head environment.Repository) (*diff.Report, error) {
-	return nil, errors.ErrUnsupported
+	env, err := environment.NewLoader().Load(head, c.options.Target.Environment, c.options.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	config, err := c.kube.config()
+	if err != nil {
+		return nil, err
+	}
+	client, err := cluster.New(config, cluster.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return diff.Cluster(ctx, client, resolver, env, c.options.Target.Release)
 }
 
 func (c *diffCommand) print(report *diff.Report, err error) error {

@@ -58,11 +58,10 @@ func wantError(t *testing.T, err error, want string) {
 	}
 }
 
-func wantFetchError(t *testing.T, source *gitsource.Source, want string) error {
+func wantFetchError(t *testing.T, source *gitsource.Source, want string) {
 	t.Helper()
 	_, err := source.Fetch(t.Context())
 	wantError(t, err, want)
-	return err
 }
 
 func writeTemp(t *testing.T, content string) string {

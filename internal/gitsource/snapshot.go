@@ -240,5 +240,9 @@ func fileError(name string, err error) error {
 	if errors.Is(err, objects.ErrTooLarge) {
 		return failure.New(failure.Source, "is %w", objects.ErrTooLarge).At(name, 0)
 	}
+	if errors.Is(err, objects.ErrMissing) {
+		return failure.New(failure.Source, "%w", err).At(name, 0).
+			WithHint("either the clone is partial, or this file or a version of it is %v", objects.ErrTooLarge)
+	}
 	return &failure.Error{Stage: failure.Source, File: name, Err: err, Temporary: errors.Is(err, objects.ErrCorrupt)}
 }
