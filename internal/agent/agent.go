@@ -19,6 +19,7 @@ import (
 	"kedge/internal/environment"
 	"kedge/internal/forge"
 	"kedge/internal/gitsource"
+	"kedge/internal/gitwrite"
 	"kedge/internal/inputs"
 	"kedge/internal/metrics"
 	"kedge/internal/notify"
@@ -54,6 +55,8 @@ type Options struct {
 	ReportDir       string
 	// Forge, if set, gets commit statuses.
 	Forge *forge.Client
+	// Reverts, if set, commits for onFailure: revert.
+	Reverts *gitwrite.Writer
 }
 
 // Agent keeps environments in sync until it is stopped.
@@ -69,6 +72,8 @@ type shared struct {
 	loader  *environment.Loader
 	metrics *metrics.Metrics
 	outlets *outlets
+	// reverter is nil in a process that commits nothing.
+	reverter *reverter
 }
 
 func newShared(config Config, options Options) *shared {
@@ -80,6 +85,9 @@ func newShared(config Config, options Options) *shared {
 func New(config Config, options Options) *Agent {
 	a := &Agent{shared: newShared(config, options)}
 	a.poller = newPoller(a.shared, options.Environments, options.Interval)
+	if options.Reverts != nil {
+		a.reverter = newReverter(a.shared, options.Reverts, a.Fetch)
+	}
 	for _, name := range options.Environments {
 		a.stewards = append(a.stewards, newSteward(a.shared, a.poller, name))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"kedge/internal/environment"
 	"kedge/internal/failure"
+	"kedge/internal/promote"
 	"kedge/internal/state"
 	"kedge/internal/sync"
 )
@@ -73,7 +74,7 @@ func closedWindow(name string, opens time.Time) error {
 		until = " until " + opens.UTC().Format(time.RFC3339)
 	}
 	return failure.New("", "the sync window is closed%s", until).
-		WithHint("in an emergency, push a commit with the trailer %q", fmt.Sprintf("%s: %s/RELEASE", rollbackTrailer, name))
+		WithHint("in an emergency, push a commit with the trailer %q", fmt.Sprintf("%s: %s/RELEASE", promote.RollbackTrailer, name))
 }
 
 func (t *term) outcome(request state.Request, commit string, statuses []sync.Status, err error) Outcome {

@@ -142,7 +142,7 @@ func (t *term) startEngine(config *rest.Config) error {
 	}
 	t.engine = sync.New(sync.Config{
 		ID: t.id, Environment: t.name, Only: t.only, Cluster: client, Inputs: t.Inputs, Log: log,
-		Previous: t.ledger.Releases(), Suspended: t.suspended, OnStatus: t.statusChanged, OnDrift: t.driftFound,
+		Previous: t.ledger.Releases(), Suspended: t.suspended, OnStatus: t.statusChanged, OnDrift: t.driftFound, OnRestored: t.restored,
 	})
 	if err := t.engine.Start(t.ctx); err != nil {
 		return err

@@ -6,13 +6,11 @@ import (
 
 	"kedge/internal/environment"
 	"kedge/internal/gitsource"
+	"kedge/internal/promote"
 	"kedge/internal/sync"
 )
 
-const (
-	rollbackTrailer = "Kedge-Rollback"
-	confirmTrailer  = "Kedge-Confirm-Delete"
-)
+const confirmTrailer = "Kedge-Confirm-Delete"
 
 // grants is what the trailers of recent commits allow: a test of a folder for each trailer.
 // A trailer speaks for a release as it was when the trailer reached the branch, and for no later change.
@@ -39,7 +37,7 @@ func (t *term) readTrailers(env *environment.Environment, open bool) grants {
 	head := env.Repository.Snapshot
 	commits := recentCommits(head, t.ledger.Summary().TrailersAfter)
 	for _, commit := range commits {
-		confirm, rollback := targets(commit, confirmTrailer, t.name), targets(commit, rollbackTrailer, t.name)
+		confirm, rollback := targets(commit, confirmTrailer, t.name), targets(commit, promote.RollbackTrailer, t.name)
 		if open {
 			rollback = nil
 		}

@@ -25,6 +25,7 @@ const webhookSecretVariable = "KEDGE_WEBHOOK_SECRET"
 type runFlags struct {
 	engine          *engineFlags
 	notify, reports *receiverFlags
+	writeback       *writebackFlags
 
 	interval                             time.Duration
 	listen, webhookSecretFile, reportDir string
@@ -45,9 +46,10 @@ has a lease, so further agents for it stand by and take over when this one ends.
 		Args: cobra.MinimumNArgs(1),
 	}
 	f := &runFlags{
-		engine:  addEngineFlags(cmd),
-		notify:  addReceiverFlags(cmd, "notify", "changes of state"),
-		reports: addReceiverFlags(cmd, "report", "drift reports"),
+		engine:    addEngineFlags(cmd),
+		notify:    addReceiverFlags(cmd, "notify", "changes of state"),
+		reports:   addReceiverFlags(cmd, "report", "drift reports"),
+		writeback: addWritebackFlags(cmd),
 	}
 	flags := cmd.Flags()
 	flags.DurationVar(&f.interval, "interval", 30*time.Second, "time between polls of Git")
@@ -76,6 +78,9 @@ func (f *runFlags) run(ctx context.Context, a *app, args []string) error {
 		return err
 	}
 	defer done()
+	if err := f.writeback.configure(config.Source, &options); err != nil {
+		return err
+	}
 	running := agent.New(config, options)
 	stopServing, err := f.serve(a, running)
 	if err != nil {
