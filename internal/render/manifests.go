@@ -30,6 +30,11 @@ func (w *worker) renderManifests(j *renderJob) (output, error) {
 	if err := errors.Join(errs...); err != nil {
 		return output{}, err
 	}
+	if !slices.ContainsFunc(documents, func(d document) bool { return len(d.objects) > 0 }) {
+		// More likely an export that failed than a wish to delete everything.
+		return output{}, failure.New(failure.Source, "the manifests hold no object").At(pkg.Dir, 0).
+			WithHint("to uninstall the release, remove its folder")
+	}
 	var out output
 	metadata := &chartv2.Metadata{APIVersion: chartv2.APIVersionV2, Name: pkg.Name, Version: pkg.Version}
 	err := out.fill(j, documents, metadata, map[string]any{})
@@ -53,17 +58,19 @@ func readManifest(pkg *chart.Package, name string) ([]document, error) {
 // readPlain holds a file to the rules of YAML that people write. The size limits
 // apply to each document, for an operator's bundle of CRDs is many MiB.
 func readPlain(name string, data []byte) ([]document, error) {
-	text, err := yamlfile.Text(data)
+	data, err := yamlfile.Text(data)
 	if err != nil {
 		return nil, failure.New(failure.Source, "%w", err).At(name, 0)
 	}
-	for line, document := range splitDocuments(string(text)) {
+	// YAML takes a lone CR for a line break, so documents must be split there too.
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	for line, document := range splitDocuments(text) {
 		if _, err := yamlfile.Parse(failure.Source, name, []byte(document)); err != nil {
 			_, placed := yamlfile.Parse(failure.Source, name, []byte(strings.Repeat("\n", line-1)+document))
 			return nil, placed
 		}
 	}
-	return parseFile(name, string(text), func(name string) string { return name })
+	return parseFile(name, text, func(name string) string { return name })
 }
 
 // kustomize builds dir in a file system that holds nothing but files. Plugins are off.

@@ -95,7 +95,10 @@ func TestManifests(t *testing.T) {
 	equal(t, result.Objects[1].Source, "objects/_a.yaml")
 
 	first := configMap("a", "") + "---\n"
+	oldMac := strings.ReplaceAll(first+configMap("b", ""), "\n", "\r")
+	equal(t, summary(mustRender(t, manifests(files{"a.yaml": oldMac, "b.yaml": "# later"}, "a.yaml", "b.yaml")).Objects), "a{} b{}")
 	for text, want := range map[string]string{
+		"":                                    "the manifests hold no object",
 		first + "kind: A\nkind: B\n":          `a.yaml:8: duplicate key "kind", first set on line 7`,
 		first + "<<<<<<< HEAD\nkind: A\n":     "a.yaml:7: a merge-conflict marker",
 		first + "\nreplicas: 1\n":             "a.yaml:8: an object has no kind",
