@@ -13,8 +13,8 @@ import (
 	"kedge/internal/failure"
 )
 
-// waitFactor times Options.CPUTime bounds a job by the clock, for one that waits on lookups without end.
-const waitFactor = 8
+// waitTime on top of Options.CPUTime bounds a job by the clock, for one that makes lookups without end.
+const waitTime = 2 * time.Minute
 
 var errWorkerLost = errors.New("the render worker ended unexpectedly")
 
@@ -62,7 +62,7 @@ func ownProgram() (string, error) {
 
 // do sends a job and answers questions until it is done. After an error the process is gone.
 func (p *process) do(ctx context.Context, j job, respond responder) (*reply, error) {
-	bounded, cancel := context.WithTimeout(ctx, waitFactor*p.options.CPUTime)
+	bounded, cancel := context.WithTimeout(ctx, p.options.CPUTime+waitTime)
 	defer cancel()
 	spare := context.AfterFunc(bounded, func() { _ = p.cmd.Process.Kill() })
 	done, err := p.converse(bounded, j, respond)
@@ -74,7 +74,7 @@ func (p *process) do(ctx context.Context, j job, respond responder) (*reply, err
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case bounded.Err() != nil:
-		return nil, failure.New(failure.Template, "rendering did not finish within %s", waitFactor*p.options.CPUTime).Retry()
+		return nil, failure.New(failure.Template, "rendering did not finish within %s", p.options.CPUTime+waitTime).Retry()
 	}
 	return nil, p.causeOfDeath()
 }
