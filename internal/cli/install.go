@@ -21,7 +21,8 @@ func newInstallCommand(a *app) *cobra.Command {
 
 It takes the flags of kedge run and hands them to the agent. The files that they
 name go into Secrets, and so do the Git credentials and sops keys that environment
-variables give. A later install adds to those Secrets and removes nothing from them.`,
+variables give. Any other variable or file that a default names is the pod's, not
+yours. A later install adds to the Secrets and removes nothing from them.`,
 		Example: `  kedge install prod --repo https://git.example.com/shop/deploy.git \
     --image registry.example.com/kedge:v1 --git-token-file token --sops-key-file prod.agekey
   kedge install prod --repo https://git.example.com/shop/deploy.git --namespaced --state-namespace shop
