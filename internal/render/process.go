@@ -37,7 +37,7 @@ func startProcess(life context.Context, options Options) (*process, error) {
 	cmd := exec.CommandContext(life, program, workerFlag, options.CPUTime.String(), strconv.FormatInt(options.Memory, 10))
 	cmd.Args[0] = os.Args[0]
 	// Nothing of the parent's environment, which holds keys and tokens.
-	cmd.Env = []string{"GOMAXPROCS=2", "GOTRACEBACK=none", "GOGC=" + strconv.Itoa(workerGCPercent)}
+	cmd.Env = []string{"GOMAXPROCS=2", "GOTRACEBACK=none"}
 	cmd.Dir = "/"
 	p := &process{options: options, cmd: cmd}
 	cmd.Stderr = &p.lastWords

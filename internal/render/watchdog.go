@@ -12,8 +12,6 @@ const (
 	exitMemory  = 70
 	exitCPUTime = 71
 
-	// workerGCPercent trades a few MiB for fewer collections: a render leaves almost only garbage.
-	workerGCPercent = 200
 	// maxStack is several times what Helm's own limit on nested includes needs.
 	maxStack   = 32 << 20
 	checkEvery = 10 * time.Millisecond
