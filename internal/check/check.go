@@ -172,9 +172,7 @@ func (c *checker) resolve(ctx context.Context, o *outcome) *inputs.Inputs {
 
 func (o *outcome) warn(layers []*values.Layer, known *values.Vocabulary) {
 	for _, layer := range layers {
-		for _, warning := range layer.Warnings(known) {
-			o.add(Warning, warning)
-		}
+		o.add(Warning, layer.Warnings(known))
 	}
 }
 

@@ -45,12 +45,11 @@ func (k key) at(index int) key { return k.with(strconv.Itoa(index)) }
 func (k key) with(name string) key { return append(slices.Clip(k), name) }
 
 // fail records an error at a key, unless it only follows from one that decoding found there.
-func (d *document) fail(at key, format string, args ...any) *failure.Error {
-	err := d.Errorf(d.Line(at...), format, args...)
-	if !d.Misread(at...) {
-		d.errs = append(d.errs, err)
+func (d *document) fail(at key, format string, args ...any) failure.Noted {
+	if d.Misread(at...) {
+		return failure.Noted{}
 	}
-	return err
+	return failure.Note(&d.errs, d.Errorf(d.Line(at...), format, args...))
 }
 
 func (d *document) err() error { return errors.Join(d.errs...) }

@@ -150,7 +150,7 @@ func TestABrokenReleaseHasOneErrorForEachFault(t *testing.T) {
 	release := func(text string) files { return files{web + "release.yaml": text} }
 	for want, changes := range map[string]files{
 		`release.yaml:1: unknown key "chrat" | did you mean chart?`:        release("chrat: {path: /charts/app}"),
-		`release.yaml:3: unknown key "verison" | did you mean version?`:    release("chart:\n  repo: https://x\n  verison: 1\n  name: a"),
+		`release.yaml:3: unknown key "versi0n" | did you mean version?`:    release("chart:\n  repo: https://x\n  versi0n: 1\n  name: a"),
 		`release.yaml:1: chart must be a map | write chart: {path`:         release("chart: charts/app"),
 		`release.yaml:2: values must be a list | it lists files`:           release(source + "values: {a: 1}"),
 		`release.yaml: the release has no source`:                          release("# nothing"),

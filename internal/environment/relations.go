@@ -17,10 +17,11 @@ func relate(releases []*Release) []*Release {
 	return releases
 }
 
-func (r *Release) fail(line int, format string, args ...any) *failure.Error {
-	err := failure.New(failure.Config, format, args...).At(r.File, line)
-	r.Err = errors.Join(r.Err, err)
-	return err
+func (r *Release) fail(line int, format string, args ...any) failure.Noted {
+	errs := []error{r.Err}
+	noted := failure.Note(&errs, failure.New(failure.Config, format, args...).At(r.File, line))
+	r.Err = errors.Join(errs...)
+	return noted
 }
 
 func reportUnused(releases []*Release) []*Release {

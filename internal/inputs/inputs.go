@@ -141,9 +141,9 @@ func (r *Resolver) Render(ctx context.Context, in *Inputs, target render.Target)
 
 func (in *Inputs) place(e *failure.Error, violation *render.Violation) {
 	if file, line := values.Locate(in.Layers, violation.Path); file != "" {
-		e.At(file, line)
+		e.File, e.Line = file, line
 	} else if e.File == "" {
-		e.At(in.Release.File, in.Release.SourceLine)
+		e.File, e.Line = in.Release.File, in.Release.SourceLine
 	}
 	if slices.ContainsFunc(in.SecretPaths, func(path []string) bool { return slices.Equal(path, violation.Path) }) {
 		violation.Message = violation.Bare

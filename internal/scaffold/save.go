@@ -18,7 +18,7 @@ func Save(dir string, files Files) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close() //nolint:errcheck // it holds no data
+	defer root.Close()
 	names := slices.Sorted(maps.Keys(files))
 	for _, name := range names {
 		if _, err := root.Lstat(name); err == nil {

@@ -190,11 +190,7 @@ func TestWarnings(t *testing.T) {
 		"x-shared: &shared {a: 1}": "",
 		"{image: {tag: '1.10'}, empty: {tag: 1.2, cpu: 0.50, ratio: 1.0, defaultMode: 0644, bytes: 10000000}}": "",
 	} {
-		var got []string
-		for _, warning := range layers(t, text)[0].Warnings(known) {
-			got = append(got, failure.Describe("", warning))
-		}
-		if strings.Join(got, "\n") != want {
+		if got := failure.Describe("", layers(t, text)[0].Warnings(known)); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
@@ -214,7 +210,11 @@ func FuzzLayers(f *testing.F) {
 		if encoded, err := json.Marshal(computed.Values); err != nil || HasCiphertext(string(encoded)) {
 			t.Fatalf("values %s: %v", encoded, err)
 		}
-		b.Warnings(nil)
+		for _, warning := range failure.All(b.Warnings(nil)) {
+			if warning.File != "b" {
+				t.Errorf("a warning without its file: %v", warning)
+			}
+		}
 		for _, origin := range computed.Explain() {
 			if origin.File == "" {
 				t.Errorf("%s has no origin", origin.Key)

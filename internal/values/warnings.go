@@ -1,6 +1,7 @@
 package values
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,9 +15,9 @@ import (
 	"kedge/internal/yamlfile"
 )
 
-// Warnings returns what is valid in a layer but probably not meant: numbers
+// Warnings joins what is valid in a layer but probably not meant: numbers
 // that lose digits, and, given a vocabulary, keys that the chart doesn't know.
-func (l *Layer) Warnings(known *Vocabulary) []*failure.Error {
+func (l *Layer) Warnings(known *Vocabulary) error {
 	r := review{Layer: l, known: known}
 	for _, document := range l.source().tree.Documents {
 		r.numbers(document, nil)
@@ -24,19 +25,17 @@ func (l *Layer) Warnings(known *Vocabulary) []*failure.Error {
 			r.keys(document, nil, known.root, false)
 		}
 	}
-	return r.warnings
+	return errors.Join(r.warnings...)
 }
 
 type review struct {
 	*Layer
 	known    *Vocabulary
-	warnings []*failure.Error
+	warnings []error
 }
 
-func (r *review) warn(line int, format string, args ...any) *failure.Error {
-	warning := failure.New(failure.Values, format, args...).At(r.File, r.written(line))
-	r.warnings = append(r.warnings, warning)
-	return warning
+func (r *review) warn(line int, format string, args ...any) failure.Noted {
+	return failure.Note(&r.warnings, failure.New(failure.Values, format, args...).At(r.File, r.written(line)))
 }
 
 // keys checks a map against its term. passed says that a map above it is handed on.
@@ -58,9 +57,9 @@ func (r *review) keys(node *yaml.Node, path []string, t *term, passed bool) {
 		}
 		warning := r.warn(child.Line, "the chart doesn't know the key %s", Key(at))
 		if nearest != "" {
-			warning.Hint = fmt.Sprintf("did you mean %s?", Key(append(slices.Clip(path), nearest)))
+			warning.WithHint("did you mean %s?", Key(append(slices.Clip(path), nearest)))
 		} else if elsewhere := r.known.root.find(child.Name, nil); elsewhere != nil {
-			warning.Hint = fmt.Sprintf("did you mean %s?", Key(elsewhere))
+			warning.WithHint("did you mean %s?", Key(elsewhere))
 		}
 	}
 }

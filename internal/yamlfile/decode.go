@@ -63,11 +63,9 @@ func (d *decoder) below(name string, decode func()) {
 	d.path = d.path[:len(d.path)-1]
 }
 
-func (d *decoder) fail(line int, format string, args ...any) *failure.Error {
-	err := d.file.Errorf(line, format, args...)
-	d.errs = append(d.errs, err)
+func (d *decoder) fail(line int, format string, args ...any) failure.Noted {
 	d.file.misread = append(d.file.misread, slices.Clone(d.path))
-	return err
+	return failure.Note(&d.errs, d.file.Errorf(line, format, args...))
 }
 
 func (d *decoder) decode(c Child, out reflect.Value) {
@@ -93,13 +91,7 @@ func (d *decoder) decode(c Child, out reflect.Value) {
 
 func (d *decoder) decodeMap(c Child, out reflect.Value) {
 	if c.Value.Kind != yaml.MappingNode {
-		err := d.fail(c.Line, "%s must be a map", c.Name).WithHint(`write "key: value" pairs, with a space after each colon`)
-		if out.Kind() == reflect.Struct {
-			err.Hint += "; the keys are " + strings.Join(keysOf(out.Type()), ", ")
-		}
-		if err.Hint = cmp.Or(c.shape, err.Hint); strings.Contains(c.Value.Value, noBreakSpace) {
-			err.Hint = noBreakSpaceHint
-		}
+		d.fail(c.Line, "%s must be a map", c.Name).WithHint("%s", mapHint(c, out.Type()))
 		return
 	}
 	if out.Kind() == reflect.Map {
@@ -114,6 +106,19 @@ func (d *decoder) decodeMap(c Child, out reflect.Value) {
 		d.below(entry.Name, func() { d.decode(entry, value) })
 		out.SetMapIndex(reflect.ValueOf(entry.Name), value)
 	}
+}
+
+func mapHint(c Child, t reflect.Type) string {
+	const hint = `write "key: value" pairs, with a space after each colon`
+	switch {
+	case strings.Contains(c.Value.Value, noBreakSpace):
+		return noBreakSpaceHint
+	case c.shape != "":
+		return c.shape
+	case t.Kind() == reflect.Struct:
+		return hint + "; the keys are " + strings.Join(keysOf(t), ", ")
+	}
+	return hint
 }
 
 // entries returns a map's entries, each name once. The map's own win over merged ones.
@@ -148,13 +153,13 @@ func (d *decoder) decodeField(entry Child, out reflect.Value) {
 	}
 	keys := keysOf(out.Type())
 	d.below(cmp.Or(spelling.Nearest(entry.Name, keys), entry.Name), func() {
-		d.fail(entry.Line, "unknown key %q", entry.Name).Hint = cmp.Or(advice, spelling.Hint(entry.Name, keys))
+		d.fail(entry.Line, "unknown key %q", entry.Name).WithHint("%s", cmp.Or(advice, spelling.Hint(entry.Name, keys)))
 	})
 }
 
 func (d *decoder) decodeList(c Child, out reflect.Value) {
 	if c.Value.Kind != yaml.SequenceNode {
-		d.fail(c.Line, "%s must be a list", c.Name).Hint = cmp.Or(c.shape, `start each item with "- ", or write `+c.Name+": [first, second]")
+		d.fail(c.Line, "%s must be a list", c.Name).WithHint("%s", cmp.Or(c.shape, `start each item with "- ", or write `+c.Name+": [first, second]"))
 		return
 	}
 	out.Set(reflect.MakeSlice(out.Type(), len(c.Value.Content), len(c.Value.Content)))

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"bytes"
 	"errors"
 
 	"go.yaml.in/yaml/v3"
@@ -9,6 +10,7 @@ import (
 // The limits of one file. The last three count what aliases expand to.
 const (
 	maxBytes         = 4 << 20
+	maxSeparators    = 300_000
 	maxDepth         = 100
 	maxNodes         = 250_000
 	maxExpandedBytes = 16 << 20
@@ -19,14 +21,15 @@ func (f *File) checkSize() error {
 	if len(f.Text) > maxBytes {
 		return f.Errorf(0, "the file is larger than %d MiB", maxBytes>>20).WithHint("split it, or move bulky data into the chart")
 	}
-	separators := 0
+	separators := bytes.Count(f.Text, []byte("- "))
 	for _, b := range f.Text {
-		if b == '\n' || b == ',' || b == '[' || b == '{' {
+		switch b {
+		case '\n', ',', ':', '?', '[', '{':
 			separators++
 		}
 	}
-	if separators > 2*maxNodes {
-		return f.Errorf(0, "the file has more than %d lines and list items", 2*maxNodes).WithHint("split it")
+	if separators > maxSeparators {
+		return f.Errorf(0, "the file has more than %d lines, keys and list items", maxSeparators).WithHint("split it")
 	}
 	return nil
 }

@@ -103,7 +103,7 @@ func TestDecodeReadsTextAsTyped(t *testing.T) {
 }
 
 func TestDecodeReportsEveryError(t *testing.T) {
-	got, err := decode("verison: 1\nwait: maybe\ntimeout: 5\ncount: -1\nitems: one\nvars: {a: 1}\n---\nmore: 1\n")
+	got, err := decode("versi0n: 1\nwait: maybe\ntimeout: 5\ncount: -1\nitems: one\nvars: {a: 1}\n---\nmore: 1\n")
 	var lines []int
 	for _, e := range failure.All(err) {
 		lines = append(lines, e.Line)
