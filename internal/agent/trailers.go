@@ -7,6 +7,7 @@ import (
 	"kedge/internal/environment"
 	"kedge/internal/gitsource"
 	"kedge/internal/promote"
+	"kedge/internal/inputs"
 	"kedge/internal/sync"
 )
 
@@ -146,8 +147,7 @@ func (t *term) sameInputs(then, now *environment.Release) bool {
 	if then == now || then == nil {
 		return then == now
 	}
-	resolver := *t.Inputs
-	resolver.Masker = nil
+	resolver := inputs.Resolver{Charts: t.Inputs.Charts, Keys: t.Inputs.Keys, Renderer: t.Inputs.Renderer}
 	resolved, err := resolver.Resolve(t.ctx, then)
 	return err == nil && resolved.Reads.Unchanged(now)
 }
