@@ -98,6 +98,23 @@ func TestSyncAsksTheAgentThatHoldsTheLease(t *testing.T) {
 	s.has(leaseRef, ".spec.holderIdentity", "")
 }
 
+func TestSyncDoesTheWorkItselfWhenTheAgentThatItAskedDies(t *testing.T) {
+	s := newScenario(t)
+	s.push(configured("web", 1))
+	a := s.startAgent("prod", "--lease-duration=3s")
+	s.awaitRecorded("web", "deployed")
+	s.repo.Intercept(func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() })
+	s.repo.Commit("Only in the work tree", configured("web", 2))
+
+	asker, err := testbed.Spawn(s.command(s.user, binary, "sync", "prod"), t.TempDir()+"/log")
+	s.check(err)
+	defer asker.Kill()
+	s.awaitLog(a, "sync requested")
+	a.Kill()
+	s.await("configmap/web", ".data.v", "2")
+	s.equal("the exit code", asker.Wait(), 0)
+}
+
 func TestAWebhookThatReachesAStandbyIsPassedOn(t *testing.T) {
 	s := newScenario(t)
 	s.env = []string{"KEDGE_WEBHOOK_SECRET=shared-with-the-forge"}

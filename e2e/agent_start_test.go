@@ -61,7 +61,10 @@ func TestRestartRewritesNoRecordAndRestCostsNoRequest(t *testing.T) {
 	s.awaitPage(address+"/metrics", `kedge_drift_open{environment="prod"} 1`)
 	polls := func() {
 		seen := make(chan struct{}, 1000)
-		s.repo.Intercept(func(w http.ResponseWriter, r *http.Request, git http.Handler) { git.ServeHTTP(w, r); seen <- struct{}{} })
+		s.repo.Intercept(func(w http.ResponseWriter, r *http.Request, git http.Handler) {
+			git.ServeHTTP(w, r)
+			seen <- struct{}{}
+		})
 		defer s.repo.Intercept(nil)
 		for range 15 {
 			<-seen
