@@ -25,7 +25,7 @@ type reverter struct {
 }
 
 func newReverter(s *shared, writer *gitwrite.Writer, pushed func()) *reverter {
-	complain := (&complaints{log: s.Log}).about("cannot revert yet")
+	complain := (&complaints{log: s.Log}).about("cannot commit a revert yet, so acting as onFailure: restore for now")
 	return &reverter{
 		planner: &promote.Planner{Inputs: &inputs.Resolver{Charts: s.Inputs.Charts, Renderer: s.Inputs.Renderer}},
 		writer:  writer, pushed: pushed,

@@ -9,7 +9,7 @@ import (
 )
 
 // StoredCredential asks the user's credential helpers for an HTTP(S) address, as
-// git does in that folder, but never prompts. The secret is empty if they have none.
+// git does in that folder, but not on the terminal. The secret is empty if they have none.
 func StoredCredential(ctx context.Context, folder, address string) (username, secret string) {
 	g := git{dir: folder, env: []string{"GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never"}}
 	answer, _ := g.run(ctx, []byte("url="+address+"\n\n"), "credential", "fill") // fails when no helper answers

@@ -93,7 +93,7 @@ func (j *promotion) checkRelease(ctx context.Context, env *environment.Environme
 	if err != nil {
 		return err
 	}
-	j.Inputs.Masker.Set("revision "+latest.Key.String(), content.Secrets())
+	j.Inputs.Masker.Set("revision "+latest.String(), content.Secrets())
 	return checkReady(ctx, j.Source.Client, content.Manifest, release.Namespace)
 }
 

@@ -5,8 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"kedge/internal/environment"
 )
@@ -50,38 +49,53 @@ func ReadMatrix(loader *environment.Loader, repo environment.Repository) (*Matri
 	if err != nil {
 		return nil, err
 	}
-	matrix := &Matrix{Environments: make([]Column, len(names)), Releases: []Row{}}
-	loaded := make([]map[string]*environment.Release, len(names))
-	var group errgroup.Group
-	for i, name := range names {
-		group.Go(func() error {
-			if env, err := loadAny(loader, repo, name); err != nil {
-				matrix.Environments[i] = Column{Name: name, Error: err.Error()}
-			} else {
-				matrix.Environments[i], loaded[i] = Column{Name: name, PromoteFrom: env.PromoteFrom}, byFolder(env)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // errors are in the columns
-	rows := map[string]Row{}
-	for i, column := range matrix.Environments {
+	columns, loaded := make([]Column, len(names)), make([]map[string]*environment.Release, len(names))
+	sideBySide(names, func(i int) {
+		if env, err := loadAny(loader, repo, names[i]); err != nil {
+			columns[i] = Column{Name: names[i], Error: err.Error()}
+		} else {
+			columns[i], loaded[i] = Column{Name: names[i], PromoteFrom: env.PromoteFrom}, byFolder(env)
+		}
+	})
+	cells := make([]map[string]*Cell, len(names))
+	sideBySide(names, func(i int) {
 		var sources map[string]*environment.Release
-		if at := slices.Index(names, column.PromoteFrom); at >= 0 {
+		if at := slices.Index(names, columns[i].PromoteFrom); at >= 0 {
 			sources = loaded[at]
 		}
+		cells[i] = make(map[string]*Cell, len(loaded[i]))
 		for folder, release := range loaded[i] {
-			if rows[folder].Cells == nil {
-				rows[folder] = Row{Name: folder, Cells: map[string]*Cell{}}
+			cells[i][folder] = readCell(release, sources[folder], repo.Snapshot.Commit().Hash)
+		}
+	})
+	sortByPromotion(columns)
+	return &Matrix{Environments: columns, Releases: rowsOf(names, cells)}, nil
+}
+
+func sideBySide(names []string, work func(i int)) {
+	var group sync.WaitGroup
+	for i := range names {
+		group.Go(func() { work(i) })
+	}
+	group.Wait()
+}
+
+// rowsOf turns each environment's cells by folder into rows, sorted by folder.
+func rowsOf(names []string, cells []map[string]*Cell) []Row {
+	byName := map[string]map[string]*Cell{}
+	for i, name := range names {
+		for folder, cell := range cells[i] {
+			if byName[folder] == nil {
+				byName[folder] = map[string]*Cell{}
 			}
-			rows[folder].Cells[column.Name] = readCell(release, sources[folder], repo.Snapshot.Commit().Hash)
+			byName[folder][name] = cell
 		}
 	}
-	for _, folder := range slices.Sorted(maps.Keys(rows)) {
-		matrix.Releases = append(matrix.Releases, rows[folder])
+	rows := make([]Row, 0, len(byName))
+	for _, folder := range slices.Sorted(maps.Keys(byName)) {
+		rows = append(rows, Row{Name: folder, Cells: byName[folder]})
 	}
-	sortByPromotion(matrix.Environments)
-	return matrix, nil
+	return rows
 }
 
 // readCell takes a nil source where there is nothing to promote from.

@@ -9,6 +9,7 @@ import (
 	"kedge/internal/environment"
 	"kedge/internal/gitsource"
 	"kedge/internal/gitwrite"
+	"kedge/internal/report"
 )
 
 // RollbackTrailer marks the commit of a rollback. Its value is ENV/RELEASE.
@@ -16,6 +17,7 @@ const RollbackTrailer = "Kedge-Rollback"
 
 const (
 	rollbackSubject = "Roll back "
+	maxLine         = 300
 	gitRevert       = "This reverts commit "
 )
 
@@ -69,7 +71,7 @@ func moveLines(env string, releases []Moved) (lines []string) {
 	for _, moved := range releases {
 		lines = append(lines, env+"/"+moved.Release)
 		for _, move := range moved.Moves {
-			lines = append(lines, "  "+move.String())
+			lines = append(lines, "  "+report.Line(move.String(), maxLine))
 		}
 	}
 	return lines

@@ -4,10 +4,13 @@
 package promote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"kedge/internal/environment"
 	"kedge/internal/failure"
@@ -82,10 +85,13 @@ func (j *promotion) load() (from, to *environment.Environment, err error) {
 	if j.From == j.To {
 		return nil, nil, failure.New(failure.Config, "%s can't be promoted to itself", j.From)
 	}
-	if from, err = loadAny(j.loader, j.repo, j.From); err != nil {
-		return nil, nil, err
-	}
-	if to, err = loadAny(j.loader, j.repo, j.To); err != nil {
+	var loading errgroup.Group
+	loading.Go(func() (err error) {
+		to, err = loadAny(j.loader, j.repo, j.To)
+		return err
+	})
+	from, err = loadAny(j.loader, j.repo, j.From)
+	if err := cmp.Or(err, loading.Wait()); err != nil {
 		return nil, nil, err
 	}
 	if to.PromoteFrom != "" && to.PromoteFrom != j.From {

@@ -75,9 +75,10 @@ func listFiles(files gitsource.Files, dir string, into map[string]bool) error {
 	}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name)
-		if entry.Kind == gitsource.Dir {
+		switch entry.Kind {
+		case gitsource.Dir:
 			err = errors.Join(err, listFiles(files, name, into))
-		} else if entry.Kind == gitsource.File {
+		case gitsource.File:
 			into[name] = true
 		}
 	}

@@ -95,7 +95,8 @@ func (p *Planner) previous(ctx context.Context, now *state, request *Rollback, p
 		// After a rollback, the state before it is the bad one: go on from the commit that it restored.
 		if restored := cmp.Or(restoredCommit(last.made, now.target), restoredCommit(last.commit, now.target)); restored != "" {
 			if from, err = p.stateAt(ctx, now, restored, request.Scope); err != nil {
-				return nil, err
+				return nil, failure.New(failure.Source, "%s was last rolled back to %w", now.target, err).
+					WithHint("name a commit with --to, or fetch more history if this clone is shallow")
 			}
 			continue
 		}

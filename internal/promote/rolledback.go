@@ -16,7 +16,7 @@ func (j *promotion) refuseRolledBack(ctx context.Context, promoted []*environmen
 	if j.Force {
 		return nil
 	}
-	commits, err := j.repo.Snapshot.Search(RollbackTrailer+": "+j.To, rollbackSubject+j.To+"/", gitRevert)
+	commits, err := j.repo.Snapshot.Search(RollbackTrailer, rollbackSubject+j.To+"/", gitRevert)
 	if err != nil {
 		return err
 	}
