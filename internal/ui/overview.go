@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -77,8 +78,16 @@ func (s *server) overview(context.Context, url.Values) (any, error) {
 	git, gitErr := s.git.get()
 	recorded, clusterErr := s.records.get()
 	o := join(git, recorded)
+	for _, c := range o.Columns {
+		s.Masker.Names(c.Key, c.Environment)
+	}
+	for _, r := range o.Rows {
+		s.Masker.Names(r.Name)
+	}
 	if git.snapshot != nil {
-		o.Repository = s.Source.String()
+		if o.Repository = s.Source.String(); s.Source.WorkTree() != "" {
+			o.Repository = filepath.Base(s.Source.WorkTree())
+		}
 		if head := git.snapshot.Commit(); head.Hash != "" {
 			o.Head = &head
 		}

@@ -7,7 +7,7 @@ import (
 )
 
 // patience is how long a request waits for a new reading before it makes do with the last.
-const patience = 2 * time.Second
+const patience = 4 * time.Second
 
 var errNoAnswer = errors.New("no answer yet")
 

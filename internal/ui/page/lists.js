@@ -5,10 +5,12 @@ import { address, badge, byId, el, empty, fill, since } from "./dom.js";
 export const promotionsOf = ({ columns, rows }) =>
   rows.flatMap(({ name, cells }) => cells.flatMap((cell, i) => (cell?.promotion ? [{ name, column: columns[i], ...cell.promotion }] : [])));
 
+const shellWord = (text) => (/^[\w.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
 export function promotionDetails({ from, changes }, environment, name) {
   return [
     el("ul.changes", changes.map((change) => el("li", change))),
-    el("code.command", `kedge promote ${from} ${environment} ${name}`),
+    el("code.command", `kedge promote ${[from, environment, name].map(shellWord).join(" ")}`),
   ];
 }
 
@@ -32,7 +34,8 @@ export function timeline(events, linked) {
         el("span", `${kind} ${namespace ? `${namespace}/` : ""}${name}`),
         el("span.quiet.end", since(event.seen))),
       el("div", event.field && [el("code", event.field), " "], event.change, el("span.quiet", " by "), event.writer),
-      (event.stored || event.live) && el("div.values", el("code.removed", event.stored || "absent"), " → ", el("code.added", event.live || "absent")),
+      (event.stored || event.live) && el("div.values",
+        el("span.quiet", "stored "), el("code.added", event.stored || "absent"), el("span.quiet", " found "), el("code.removed", event.live || "absent")),
       event.detail && el("div.quiet", event.detail));
   }));
 }
