@@ -127,6 +127,7 @@ func (g *gitea) call(method, path, body string, into any) {
 type pullRequest struct {
 	Number      int
 	Title, Body string
+	Head        struct{ Ref string }
 }
 
 func (g *gitea) pulls(state string) (pulls []pullRequest) {

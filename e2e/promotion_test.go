@@ -93,6 +93,13 @@ func TestPullRequestsPromoteAndARevertHealsInGitea(t *testing.T) {
 	open := g.pulls("open")
 	s.equal("open pull requests", len(open), 1)
 	s.contains(open[0].Body, "tag: v1 -> v4")
+
+	// What a person has added to it is never undone.
+	s.repo.Git("fetch", "--quiet", "origin", open[0].Head.Ref)
+	s.repo.Git("switch", "--quiet", "--create", open[0].Head.Ref, "FETCH_HEAD")
+	s.repo.Push("Add a note", files{"NOTES.md": "v4 needs care"})
+	s.repo.Git("switch", "--quiet", "main")
+	s.contains(s.kedgeExits(1, "promote", "staging", "prod", "--pr"), "which an update would undo")
 	g.merge(open[0].Number, "rebase")
 	s.equal(prodVersion, s.repo.Read(prodVersion), "tag: v4 # what prod runs\n")
 	s.await("deployment/web", image, "app:v4")

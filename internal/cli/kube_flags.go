@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"kedge/internal/buildinfo"
+	"kedge/internal/cluster"
 	"kedge/internal/failure"
 )
 
@@ -39,4 +40,12 @@ func (f *kubeFlags) config() (*rest.Config, error) {
 	config.QPS = -1
 	config.UserAgent = "kedge/" + buildinfo.Version()
 	return config, nil
+}
+
+func (f *kubeFlags) client() (*cluster.Client, error) {
+	config, err := f.config()
+	if err != nil {
+		return nil, err
+	}
+	return cluster.New(config, cluster.Options{})
 }

@@ -23,13 +23,7 @@ nothing in the cluster. The files are edited and not committed, unless asked for
 	}
 	change := a.addChangeFlags(cmd, false)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		target, err := environment.ParseTarget(args[0])
-		if err != nil {
-			return err
-		}
-		return change.run(cmd.Context(), func(ctx context.Context, planner *promote.Planner, repo environment.Repository) (*promote.Plan, error) {
-			return planner.Pin(ctx, repo, target, append(args, "")[1])
-		})
+		return change.repin(cmd.Context(), args[0], promote.Pinning{Commit: append(args, "")[1]})
 	}
 	return cmd
 }
@@ -45,13 +39,16 @@ are edited and not committed, unless asked for.`,
 	}
 	change := a.addChangeFlags(cmd, false)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		target, err := environment.ParseTarget(args[0])
-		if err != nil {
-			return err
-		}
-		return change.run(cmd.Context(), func(ctx context.Context, planner *promote.Planner, repo environment.Repository) (*promote.Plan, error) {
-			return planner.Unpin(ctx, repo, target)
-		})
+		return change.repin(cmd.Context(), args[0], promote.Pinning{Remove: true})
 	}
 	return cmd
+}
+
+func (f *changeFlags) repin(ctx context.Context, target string, request promote.Pinning) (err error) {
+	if request.Target, err = environment.ParseTarget(target); err != nil {
+		return err
+	}
+	return f.run(ctx, func(ctx context.Context, planner *promote.Planner, repo environment.Repository) (*promote.Plan, error) {
+		return planner.Pin(ctx, repo, request)
+	})
 }

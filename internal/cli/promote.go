@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kedge/internal/cluster"
 	"kedge/internal/environment"
 	"kedge/internal/promote"
 )
@@ -51,12 +50,4 @@ that TO lacks is added only when it is named.`,
 		})
 	}
 	return cmd
-}
-
-func (f *kubeFlags) client() (*cluster.Client, error) {
-	config, err := f.config()
-	if err != nil {
-		return nil, err
-	}
-	return cluster.New(config, cluster.Options{})
 }

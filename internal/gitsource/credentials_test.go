@@ -21,6 +21,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"kedge/internal/gitsource"
+	"kedge/internal/gitwrite"
 	"kedge/internal/testbed/gittest"
 )
 
@@ -167,6 +168,12 @@ func TestSSH(t *testing.T) {
 			t.Error("an idle poll gave a new snapshot")
 		}
 	}
+	writer := &gitwrite.Writer{Source: source, Author: &gitwrite.Author{Name: "kedge", Email: "kedge@localhost"}}
+	must(writer.Write(t.Context(), gitwrite.Push, func(context.Context, *gitsource.Snapshot) (*gitwrite.Change, error) {
+		return &gitwrite.Change{Subject: "Push over SSH", Files: map[string][]byte{"a": []byte("pushed")}}, nil
+	}))
+	wantFile(t, fetch(t, source), "a", "pushed")
+
 	missing := open(t, gitsource.Options{URL: "git@" + address + ":" + repo.Bare + "/it's", Credentials: credentials})
 	wantFetchError(t, missing, "it's' does not appear to be a git repository")
 }

@@ -20,8 +20,8 @@ func (p *Planner) lastStep(ctx context.Context, s *state, scope Scope) (*step, e
 		if err != nil {
 			return nil, err
 		}
-		if inHistory, err := hasParent(s, commit); !inHistory {
-			return nil, err
+		if len(commit.Parents) == 0 {
+			break
 		}
 		before, err := p.stateAt(ctx, s, commit.Parents[0], scope)
 		if err != nil {
@@ -37,14 +37,6 @@ func (p *Planner) lastStep(ctx context.Context, s *state, scope Scope) (*step, e
 		return &step{commit: commit, made: made, before: before}, err
 	}
 	return nil, nil
-}
-
-func hasParent(s *state, commit gitsource.Commit) (bool, error) {
-	if len(commit.Parents) == 0 {
-		return false, nil
-	}
-	_, err := s.repo.Snapshot.At(commit.Parents[0]) // fails with a hint in a shallow clone
-	return err == nil, err
 }
 
 // behindMerge returns the merged branch's last commit for the release, or the commit itself if it is no merge.

@@ -12,9 +12,20 @@ import (
 	"kedge/internal/gitwrite"
 )
 
-// Pin plans pinning the target's releases to a commit. Without one it pins them
-// to the head, and leaves those that are pinned already.
-func (p *Planner) Pin(ctx context.Context, repo environment.Repository, target environment.Target, commit string) (*Plan, error) {
+// Pinning says which pins to set or remove.
+type Pinning struct {
+	Target environment.Target
+	// Commit is the new pin. If it is empty, the releases that have no pin get the head.
+	Commit string
+	Remove bool
+}
+
+// Pin plans a change of pins.
+func (p *Planner) Pin(ctx context.Context, repo environment.Repository, request Pinning) (*Plan, error) {
+	target, commit := request.Target, request.Commit
+	if request.Remove {
+		return p.unpin(ctx, repo, target)
+	}
 	at, err := repo.Snapshot.At(cmp.Or(commit, "HEAD"))
 	if err != nil {
 		return nil, err
@@ -42,8 +53,7 @@ func (p *Planner) Pin(ctx context.Context, repo environment.Repository, target e
 	return plan, nil
 }
 
-// Unpin plans removing the pins of the target's releases.
-func (p *Planner) Unpin(ctx context.Context, repo environment.Repository, target environment.Target) (*Plan, error) {
+func (p *Planner) unpin(ctx context.Context, repo environment.Repository, target environment.Target) (*Plan, error) {
 	plan, err := p.setPins(ctx, repo, target, func(string) string { return "" })
 	if err != nil {
 		return nil, err

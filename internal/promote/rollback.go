@@ -124,7 +124,7 @@ func (p *Planner) previous(ctx context.Context, now *state, request *Rollback, p
 		plan.warn("passing over commit %s, at which %s doesn't render", short(from.commit()), now.target)
 	}
 	return nil, cmp.Or[error](firstUnfit, failure.New(failure.Config, "%s has no earlier chart and values to roll back to", now.target).
-		WithHint("a change to settings or sops files alone is rolled back with --settings or --secrets"))
+		WithHint("a change to settings or sops files alone is rolled back with --settings or --secrets; a shallow clone needs git fetch --unshallow"))
 }
 
 // unfit adds the ways out to the errors of a restored release that doesn't render.
