@@ -6,8 +6,8 @@ import (
 
 	"kedge/internal/environment"
 	"kedge/internal/gitsource"
-	"kedge/internal/promote"
 	"kedge/internal/inputs"
+	"kedge/internal/promote"
 	"kedge/internal/sync"
 )
 
