@@ -116,8 +116,8 @@ func (o Options) find(ctx context.Context) ([]*release, error) {
 		if len(o.Namespaces) > 0 && !slices.Contains(o.Namespaces, r.Namespace) && !slices.Contains(o.Namespaces, stored.Namespace) {
 			continue
 		}
-		known = append(known, r.Name, r.Key.String())
-		if len(o.Releases) == 0 || slices.Contains(o.Releases, r.Name) || slices.Contains(o.Releases, r.Key.String()) {
+		known = append(known, r.Name, r.String())
+		if len(o.Releases) == 0 || slices.Contains(o.Releases, r.Name) || slices.Contains(o.Releases, r.String()) {
 			releases = append(releases, r)
 			reads.Go(func() error { return r.load(ctx, store, history) })
 		}
@@ -128,7 +128,7 @@ func (o Options) find(ctx context.Context) ([]*release, error) {
 			errs = append(errs, failure.New(failure.API, "the cluster has no Helm release %q", name).WithHint("%s", spelling.Hint(name, known)))
 		}
 	}
-	slices.SortFunc(releases, func(a, b *release) int { return cmp.Compare(a.Key.String(), b.Key.String()) })
+	slices.SortFunc(releases, func(a, b *release) int { return cmp.Compare(a.String(), b.String()) })
 	return releases, errors.Join(errs...)
 }
 

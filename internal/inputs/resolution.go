@@ -79,6 +79,10 @@ func (j *resolution) readLayer(ctx context.Context, file environment.Layer) (*va
 	if err != nil {
 		return nil, err
 	}
+	if file.IsSecret() && len(written) == 0 { // to go on would drop the release's passwords
+		return nil, failure.New(failure.Values, "this secrets file is empty, as a failed sops command leaves it").At(file.Path, 0).
+			WithHint("restore it from Git, or remove it if the release has no secrets")
+	}
 	data := written
 	if file.IsTemplate() {
 		if data, err = j.expand(ctx, file.Path, written); err != nil {

@@ -42,7 +42,7 @@ func newRemoteKeys(identities []string, vaultTokenFile string) (*remoteKeys, err
 	r := &remoteKeys{listed: map[string]bool{}, vaultTokenFile: vaultTokenFile, prepareAzure: func(*azkv.MasterKey) {}}
 	for _, identity := range identities {
 		identity = strings.TrimSuffix(strings.TrimSpace(identity), "/")
-		if valid, _ := regexp.MatchString(identityForms, identity); !valid {
+		if !regexp.MustCompile(identityForms).MatchString(identity) {
 			return nil, failure.New(failure.Config, "%q names no key of Vault, AWS KMS, GCP KMS or Azure Key Vault", identity).
 				WithHint("write it as for sops: https://HOST/v1/transit/keys/NAME, arn:aws:kms:REGION:ACCOUNT:key/ID, " +
 					"projects/P/locations/L/keyRings/R/cryptoKeys/K or https://VAULT.vault.azure.net/keys/NAME")

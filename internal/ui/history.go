@@ -141,6 +141,6 @@ func (s *server) loadAndMask(ctx context.Context, history revision.History) ([]*
 			secrets = append(secrets, mask.At(content.Values, paths)...)
 		}
 	}
-	s.Masker.Set("ui "+history[0].Key.String(), secrets)
+	s.Masker.Set("ui "+history[0].String(), secrets)
 	return contents, nil
 }
