@@ -17,7 +17,7 @@ import (
 
 const (
 	// firstDiagnosis is how long a wait goes on before kedge looks for the reason; then it looks ever less often.
-	firstDiagnosis = 5 * time.Second
+	firstDiagnosis = 15 * time.Second
 	maxDiagnosed   = 3
 )
 
