@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/gofrs/flock"
 )
@@ -58,10 +59,12 @@ type Clone struct {
 
 // OpenClone takes up a clone below a folder. One that fails its checksums counts as empty.
 func OpenClone(parent string) (*Clone, error) {
-	c := &Clone{parent: parent}
+	c := &Clone{parent: parent, lock: flock.New("")}
 	c.Reader = NewReader(c)
 	c.readable.Store(&[]*pack{})
-	if err := c.claim(); err != nil {
+	if err := c.claim(); errors.Is(err, syscall.ENOSPC) {
+		return c, nil // Replace tries again, and an agent has work to do without Git
+	} else if err != nil {
 		return nil, err
 	}
 	var saved state
@@ -137,7 +140,7 @@ func (c *Clone) Add(stream io.Reader) error { return c.current.add(stream, c.Rea
 // Replace starts afresh from a full pack; if that fails the old content stays. Should
 // the pack lack the commit inUse, the old content stays readable until the next time.
 func (c *Clone) Replace(stream io.Reader, inUse Hash) error {
-	if _, err := os.Stat(c.lock.Path()); err != nil { // someone has emptied the cache
+	if _, err := os.Stat(c.lock.Path()); err != nil { // someone has emptied the cache, or it was full
 		if err := errors.Join(c.lock.Unlock(), c.claim()); err != nil {
 			return err
 		}
