@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
+	"k8s.io/klog/v2"
 
 	"kedge/internal/suspension"
 	"kedge/internal/sync"
@@ -85,7 +86,8 @@ func (s *Store) listAndWatch(ctx context.Context, selector string, changed func(
 	}
 	changed(records)
 
-	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.ResourceVersion, &cache.ListWatch{
+	quiet := klog.NewContext(ctx, klog.Logger{}) // it would log an outage every second
+	watcher, err := watchtools.NewRetryWatcherWithContext(quiet, list.ResourceVersion, &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector = selector
 			return s.configMaps().Watch(ctx, options)
