@@ -50,8 +50,8 @@ func (r Removal) Plan(ctx context.Context, client *cluster.Client, catalog *clus
 			resource, served := catalog.Resource(id.GroupKind().WithVersion(""))
 			if unwanted[i].Resource = resource; served {
 				unwanted[i].Live, err = client.Read(ctx, resource, id.Namespace, id.Name)
-			} else if catalog.Unavailable(id.Group) {
-				return failure.New(failure.API, "%s: the aggregated API %s is down", id, id.Group).Retry()
+			} else {
+				err = catalog.Unknowable(id.GroupKind())
 			}
 			return Explain(id, err, nil)
 		})

@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+
+	"kedge/internal/failure"
 )
 
 // Catalog is what the API server served at one moment. It is immutable.
@@ -33,6 +35,14 @@ func (c *Catalog) Resource(kind schema.GroupVersionKind) (Resource, bool) {
 
 // Unavailable reports an aggregated API that is down, of whose kinds nothing is known.
 func (c *Catalog) Unavailable(group string) bool { return c.unavailable[group] }
+
+// Unknowable returns an error for a kind that is missing only because its aggregated API is down.
+func (c *Catalog) Unknowable(kind schema.GroupKind) error {
+	if _, served := c.Resource(kind.WithVersion("")); served || !c.Unavailable(kind.Group) {
+		return nil
+	}
+	return failure.New(failure.API, "%s: the aggregated API %s is down", kind.Kind, kind.Group).Retry()
+}
 
 // With returns a catalog that also knows kinds that are about to be defined.
 func (c *Catalog) With(resources []Resource) *Catalog {
@@ -123,6 +133,7 @@ func loadCatalog(client *discovery.DiscoveryClient) (*Catalog, error) {
 	catalog := &Catalog{KubeVersion: version.GitVersion, resources: map[schema.GroupVersionKind]Resource{}, unavailable: map[string]bool{}}
 	for groupVersion := range failed {
 		catalog.unavailable[groupVersion.Group] = true
+		catalog.APIVersions = append(catalog.APIVersions, groupVersion.String()) // charts must not take it for removed
 	}
 	byVersion := map[string][]metav1.APIResource{}
 	for _, list := range lists {

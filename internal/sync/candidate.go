@@ -78,7 +78,7 @@ func (e *Engine) render(ctx context.Context, r *round, resolved *inputs.Inputs, 
 func (e *Engine) lookup(ctx context.Context, catalog *cluster.Catalog, kind schema.GroupVersionKind, namespace, name string) (map[string]any, error) {
 	resource, served := catalog.Resource(kind)
 	if !served {
-		return map[string]any{}, nil
+		return map[string]any{}, catalog.Unknowable(kind.GroupKind())
 	}
 	if name == "" {
 		items := []any{}

@@ -70,6 +70,12 @@ func (u *unit) prepare(ctx context.Context, s situation, resolved *inputs.Inputs
 	if c.content.Leftovers, err = u.leftovers(ctx, c.objects); err != nil {
 		return nil, nil, apply.Explain(c.SecretID(), err, nil)
 	}
+	for _, id := range c.content.Leftovers {
+		// The chart may have left it out only because its kind seemed to be gone.
+		if err := c.catalog.Unknowable(id.GroupKind()); err != nil {
+			return nil, nil, err
+		}
+	}
 	p := u.plan(s.settings, c.objects, c.content.Leftovers)
 	adopts, err := p.vet(ctx)
 	if err == nil && adopts && s.settings.Adopt && len(s.history) == 0 {
