@@ -18,7 +18,7 @@ import (
 func Create(ctx context.Context, client *cluster.Client, object Object) (*unstructured.Unstructured, error) {
 	body := object.Unstructured()
 	if object.ID.Name == "" {
-		return client.Create(ctx, object.Resource, object.ID.Namespace, body.Object)
+		return client.Generate(ctx, object.Resource, object.ID.Namespace, body.Object)
 	}
 	// The server ignores the version when it creates, and no object that exists has this one.
 	body.SetResourceVersion("1")

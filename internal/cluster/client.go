@@ -163,6 +163,12 @@ func (c *Client) Create(ctx context.Context, r Resource, namespace string, body 
 	return c.write(ctx, request, r, body, WriteOptions{})
 }
 
+// Generate posts an object with generateName. Unlike other requests it is never sent again by itself, which could make two.
+func (c *Client) Generate(ctx context.Context, r Resource, namespace string, body any) (*unstructured.Unstructured, error) {
+	request := c.request(http.MethodPost, r, namespace, "").SetHeader("Content-Type", "application/json").MaxRetries(0)
+	return c.write(ctx, request, r, body, WriteOptions{})
+}
+
 // Update replaces an object.
 func (c *Client) Update(ctx context.Context, r Resource, id manifest.ID, body any, options WriteOptions) (*unstructured.Unstructured, error) {
 	request := c.request(http.MethodPut, r, id.Namespace, id.Name).SetHeader("Content-Type", "application/json")

@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,6 +26,12 @@ func IsTransient(err error) bool {
 	}
 	code := status.Status().Code
 	return code == http.StatusTooManyRequests || code == http.StatusUnauthorized || code >= http.StatusInternalServerError
+}
+
+// IsUnreachable reports a request that the server did not answer at all.
+func IsUnreachable(err error) bool {
+	_, is := errors.AsType[*url.Error](err)
+	return is
 }
 
 // Causes returns the fields that the server objected to.

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"time"
 
+	"kedge/internal/cluster"
 	"kedge/internal/environment"
 	"kedge/internal/failure"
 	"kedge/internal/revision"
@@ -26,7 +27,9 @@ func (u *unit) conclude(ctx context.Context, s situation, last action) {
 			u.historyKnown = false
 			u.nudge()
 		case err != nil:
-			u.repairDelay.fail()
+			if u.repairDelay.fail(); cluster.IsTransient(err) {
+				u.repairDelay.delay = min(u.repairDelay.delay, hiccupDelay)
+			}
 			u.log().Warn("can't guard the release", "error", err)
 		default:
 			u.repairDelay = backoff{}

@@ -76,6 +76,9 @@ func (r *rollout) createHook(ctx context.Context, h hook, object apply.Object) (
 	if live == nil || readErr != nil {
 		return nil, cmp.Or(readErr, err)
 	}
+	if live.GetLabels()[runLabel] == r.runName(h) {
+		return live, nil // an earlier try of this very request made it
+	}
 	if err := r.unit.claim(ctx, live, r.settings.Adopt, true); err != nil {
 		return nil, err
 	}
@@ -96,14 +99,19 @@ func (r *rollout) awaitHook(ctx context.Context, object apply.Object) error {
 		state = u.engine.site.Watches.State(object.Resource, object.ID)
 		return state.Health.Ended() || !state.Exists()
 	})
+	if errors.Is(err, errTimeout) {
+		state, err = u.engine.site.Watches.Refresh(ctx, object.Resource, object.ID)
+	}
 	var reason string
 	switch {
-	case errors.Is(err, errTimeout) && ctx.Err() == nil:
-		reason = fmt.Sprintf("not finished after %s: %s", r.settings.Timeout, u.explain(ctx, object, state.Health, true))
 	case err != nil || state.Health.Phase == health.Finished:
 		return err
 	case state.Health.Phase == health.Failed:
 		reason = u.explain(ctx, object, state.Health, true)
+	case state.Exists():
+		reason = fmt.Sprintf("not finished after %s: %s", r.settings.Timeout, u.explain(ctx, object, state.Health, true))
+	case state.Missed:
+		return errInterrupted // as after a crash, it runs again
 	default:
 		reason = object.ID.String() + " was deleted before it finished"
 	}

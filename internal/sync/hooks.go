@@ -115,12 +115,6 @@ func (r *rollout) runHooks(ctx context.Context, hooks []hook) error {
 			h.LastRun.Phase = releasev1.HookPhaseFailed
 			cause := failure.All(failed.error)[0]
 			failed.error = failure.New(failure.Hook, "%s hook failed: %w", h.event, failed.error).WithHint("%s", cause.Hint)
-			if failed.retry == "" {
-				failed.cleanUp = func() {
-					_ = r.deleteHooks(ctx, hooks[i:i+1], releasev1.HookFailed) // the next run replaces what stays
-					_ = r.deleteHooks(ctx, hooks[:i], releasev1.HookSucceeded)
-				}
-			}
 		}
 		if err != nil {
 			return err
@@ -132,6 +126,28 @@ func (r *rollout) runHooks(ctx context.Context, hooks []hook) error {
 		}
 	}
 	return r.persevere(ctx, func() error { return r.deleteHooks(ctx, hooks, releasev1.HookSucceeded) })
+}
+
+// clearHooks follows the delete policies once a hook's failure is recorded. It goes by the
+// record alone, so that it also makes up for an engine that ended between the two.
+func (u *unit) clearHooks(ctx context.Context, own revision.Revision) error {
+	if own.Stage != failure.Hook || own.Retry != "" {
+		return nil
+	}
+	content, err := u.content(ctx, own)
+	if err != nil {
+		return err
+	}
+	r := &rollout{Revision: own, content: content, plan: u.plan(own.Settings, nil, nil)}
+	hooks, after := hooksFor(content.Hooks, own.Operation, own.Settings)
+	failed := own.HooksDone
+	if failed >= len(hooks) {
+		hooks, failed = after, failed-len(hooks)
+	}
+	if failed >= len(hooks) {
+		return nil
+	}
+	return cmp.Or(r.deleteHooks(ctx, hooks[failed:failed+1], releasev1.HookFailed), r.deleteHooks(ctx, hooks[:failed], releasev1.HookSucceeded))
 }
 
 func (r *rollout) state() State {

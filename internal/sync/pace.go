@@ -11,6 +11,10 @@ import (
 const (
 	firstDelay = 500 * time.Millisecond
 	maxDelay   = 5 * time.Minute
+	// hiccupDelay bounds a delay after an error that says nothing about the release; the next is at most twice as long.
+	hiccupDelay = 5 * time.Second
+	// slowSource is how long a release may hold a worker, and go unguarded, while it waits for its chart or keys.
+	slowSource = time.Second
 )
 
 // backoff is a delay that doubles with each failure, up to a cap.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"kedge/internal/apply"
+	"kedge/internal/cluster"
 	"kedge/internal/drift"
 	"kedge/internal/failure"
 	"kedge/internal/health"
@@ -42,6 +43,11 @@ func (r *rollout) awaitReady(ctx context.Context) error {
 			told = len(laggards)
 			return len(laggards) == 0 || slices.ContainsFunc(laggards, func(l drift.Laggard) bool { return l.Missing || l.Phase != health.Progressing })
 		})
+		if errors.Is(err, errTimeout) && !time.Now().Before(deadline) {
+			if laggards, err = r.confirm(ctx, laggards); err != nil {
+				return err
+			}
+		}
 		switch {
 		case err != nil && !errors.Is(err, errTimeout) || ctx.Err() != nil:
 			return errors.Join(err, ctx.Err())
@@ -65,6 +71,16 @@ func (r *rollout) awaitReady(ctx context.Context) error {
 			u.progress(r.Revision, Progressing, "%s", r.diagnose(ctx, laggards, false))
 		}
 	}
+}
+
+// confirm reads the laggards before they are blamed, and returns those that remain.
+func (r *rollout) confirm(ctx context.Context, laggards []drift.Laggard) ([]drift.Laggard, error) {
+	for _, laggard := range laggards {
+		if _, err := r.unit.engine.site.Watches.Refresh(ctx, laggard.Resource, laggard.ID); cluster.IsTransient(err) {
+			return nil, apply.Explain(laggard.ID, err, nil)
+		}
+	}
+	return r.unit.guard.Laggards(), nil
 }
 
 func (r *rollout) replenish(ctx context.Context, laggards []drift.Laggard) error {

@@ -11,9 +11,6 @@ import (
 	"kedge/internal/revision"
 )
 
-// slowSource is how long a release may hold a worker while it waits for its chart or keys.
-const slowSource = time.Second
-
 // reconcile acts until the release is at rest, then reports.
 func (u *unit) reconcile(ctx context.Context) {
 	for ctx.Err() == nil {
@@ -45,6 +42,13 @@ func (u *unit) reconcile(ctx context.Context) {
 }
 
 func (u *unit) perform(ctx context.Context, next action, s situation, resolved *inputs.Inputs) error {
+	if !u.hooksCleared && !s.suspended && !s.delayed && !s.foreign() {
+		// What stays after all is replaced by the hook's next run.
+		if err := u.clearHooks(ctx, s.own); cluster.IsTransient(err) && next != deploy {
+			return err
+		}
+		u.hooksCleared = true
+	}
 	pool := u.engine.carries
 	switch next {
 	case rest:
@@ -90,7 +94,7 @@ func (u *unit) stumble(err error) {
 		u.trouble, u.actionDelay.until = nil, time.Time{}
 	}
 	if cluster.IsTransient(err) {
-		u.actionDelay.delay = min(u.actionDelay.delay, 5*time.Second)
+		u.actionDelay.delay = min(u.actionDelay.delay, hiccupDelay)
 	}
 }
 
@@ -155,13 +159,13 @@ func (u *unit) resolve(ctx context.Context) *inputs.Inputs {
 	if u.worker.acquire(ctx, u.engine.starters) != nil {
 		return nil
 	}
-	slow := time.AfterFunc(slowSource, u.worker.release)
-	defer slow.Stop()
 	if err := u.order.release.Err; err != nil {
 		u.refuse(err)
 		return nil
 	}
-	resolved, err := u.engine.Inputs.Resolve(ctx, u.order.release)
+	var resolved *inputs.Inputs
+	var err error
+	u.guardDuring(ctx, func() { resolved, err = u.engine.Inputs.Resolve(ctx, u.order.release) })
 	if err != nil {
 		u.digest = ""
 		u.refuse(err)

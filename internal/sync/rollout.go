@@ -28,8 +28,6 @@ type rollout struct {
 type setback struct {
 	error
 	retry revision.Retry
-	// cleanUp, if set, runs once the failure is recorded.
-	cleanUp func()
 }
 
 func (s *setback) Unwrap() error { return s.error }
@@ -105,7 +103,11 @@ func (r *rollout) persevere(ctx context.Context, step func() error) error {
 			return err
 		}
 		transient := !slices.ContainsFunc(failure.All(err), func(each *failure.Error) bool { return !cluster.IsTransient(each) })
-		if delay.fail(); !transient || delay.until.After(deadline) {
+		delay.fail()
+		switch overdue := delay.until.After(deadline); {
+		case transient && overdue && cluster.IsUnreachable(err):
+			return err // an outage is no reason to restore or revert
+		case !transient || overdue:
 			return &setback{error: err, retry: revision.RetryLater}
 		}
 		delay.delay = min(delay.delay, 2*time.Second)
@@ -126,6 +128,7 @@ func (r *rollout) fail(ctx context.Context, failed *setback) error {
 	u := r.unit
 	told := Status{}.with(Failed, u.engine.Inputs.Masker.Error(failed.error)).at(failure.API)
 	stored := u.history.Numbered(r.Number)
+	u.hooksCleared = false
 	if r.Stage, r.Cause, r.Hint, r.Retry = told.Stage, told.Message, told.Hint, failed.retry; r.Retry == revision.RetryLater {
 		u.actionDelay.fail()
 	}
@@ -141,9 +144,6 @@ func (r *rollout) fail(ctx context.Context, failed *setback) error {
 		if err := r.record(ctx); err != nil {
 			return err
 		}
-	}
-	if failed.cleanUp != nil {
-		failed.cleanUp()
 	}
 	if s := u.situation(); s.own.Status == revision.Failed && s.afterFailure() == restore {
 		u.actionDelay = backoff{}

@@ -33,6 +33,8 @@ type unit struct {
 	renderDelay, actionDelay, repairDelay backoff
 	// retrying keeps the status still while a failure is tried again.
 	retrying bool
+	// hooksCleared says that the delete policies have been followed since the last failure.
+	hooksCleared bool
 	// waitingSince is when the readiness wait of a revision began, however often it was interrupted.
 	waitingSince struct {
 		revision types.UID

@@ -71,6 +71,21 @@ func (s *Set) Record(resource cluster.Resource, live *unstructured.Unstructured)
 	return state
 }
 
+// Refresh reads an object, for a verdict that must not rest on a watch that an outage has left behind.
+func (s *Set) Refresh(ctx context.Context, resource cluster.Resource, id manifest.ID) (State, error) {
+	state := s.State(resource, id)
+	live, err := s.client.Read(ctx, resource, id.Namespace, id.Name)
+	switch {
+	case err != nil || !state.Exists():
+	case live != nil:
+		s.Record(resource, live)
+	case s.State(resource, id) == state:
+		state.Gone, state.Missed = true, true
+		s.kind(resource).update(id, state, nil)
+	}
+	return s.State(resource, id), err
+}
+
 func (s *Set) kind(resource cluster.Resource) *kind {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -133,7 +148,7 @@ func (k *kind) Listed(listing cluster.Listing) {
 	k.mutex.Lock()
 	for id, state := range k.states {
 		if !state.Gone && listing.Lacks(id.Namespace, state.UID, state.Version) {
-			state.Gone = true
+			state.Gone, state.Missed = true, true
 			missing[id] = state
 		}
 	}

@@ -29,6 +29,8 @@ type State struct {
 	People, Appliers bool
 	// Gone says that the object was deleted or lost its label. The rest is then how it ended.
 	Gone bool
+	// Missed says that it went while no watch was open, so that how it ended is unknown.
+	Missed bool
 }
 
 // Exists reports an object that is being watched.
