@@ -107,3 +107,9 @@ func (s *scenario) patch(ref, manager, change string) {
 	_, err = client.Patch(s.Context(), name, types.MergePatchType, encoded, metav1.PatchOptions{FieldManager: manager})
 	s.check(err)
 }
+
+func (s *scenario) delete(ref string) {
+	s.Helper()
+	client, name := s.locate(ref)
+	s.check(client.Delete(s.Context(), name, metav1.DeleteOptions{}))
+}
