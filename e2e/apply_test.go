@@ -103,6 +103,18 @@ func TestCustomResourcesFollowTheirDefinitionAndSurviveAVersionChange(t *testing
 	s.exist("customresourcedefinition/widgets.$NS.example.com")
 }
 
+func TestAClusterScopedResourceComesWithItsDefinition(t *testing.T) {
+	s := newScenario(t)
+	values := func(size string) files {
+		return release("web", "objects: ["+widget("v1", "size: "+size)+", "+strings.Replace(widgets("size"), "Namespaced", "Cluster", 1)+"]", "timeout: 30s")
+	}
+	s.push(values("S"))
+	s.kedge("sync", "prod")
+	s.push(values("M"))
+	s.kedge("sync", "prod")
+	s.has("widget.$NS.example.com/w", ".spec.size", "M")
+}
+
 func TestShippedDefinitionsAreUpgradedAndNeverDowngraded(t *testing.T) {
 	s := newScenario(t)
 	operator := func(name, version, definition, resource string, settings ...string) files {

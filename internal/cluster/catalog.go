@@ -53,6 +53,9 @@ func (c *Catalog) With(resources []Resource) *Catalog {
 	extended.resources = maps.Clone(c.resources)
 	for _, resource := range resources {
 		extended.resources[resource.GroupVersionKind] = resource
+		if _, known := extended.resources[resource.GroupKind().WithVersion("")]; !known {
+			extended.resources[resource.GroupKind().WithVersion("")] = resource
+		}
 	}
 	return &extended
 }

@@ -162,7 +162,8 @@ func (u *unit) leftovers(ctx context.Context, wanted []apply.Object) ([]manifest
 		seen[object.ID] = true
 	}
 	return slices.DeleteFunc(ids, func(id manifest.ID) bool {
-		repeated := seen[id]
+		// An object was given a namespace if its kind wasn't served, though the kind may have none.
+		repeated := seen[id] || seen[manifest.ID{Group: id.Group, Kind: id.Kind, Name: id.Name}]
 		seen[id] = true
 		return repeated
 	}), nil

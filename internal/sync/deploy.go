@@ -44,8 +44,11 @@ func (u *unit) deploy(ctx context.Context, s situation, resolved *inputs.Inputs)
 			WithHint("an object can be in one release only: rename it, or remove it from the other").Retry())
 	}
 	defer u.engine.unreserve(u.key, created)
-	if err := u.installShipped(ctx, c); err != nil {
-		return u.refuseUnless(ctx, err)
+	if len(c.shipped) > 0 {
+		if err := u.installShipped(ctx, c); err != nil {
+			return u.refuseUnless(ctx, err)
+		}
+		p.defined = time.Now()
 	}
 	return u.begin(ctx, s, c.Revision, c.content, p)
 }
@@ -92,9 +95,6 @@ func (u *unit) prepare(ctx context.Context, s situation, resolved *inputs.Inputs
 
 // installShipped applies the definitions in crds/. They come before the revision, which doesn't hold them.
 func (u *unit) installShipped(ctx context.Context, c *candidate) error {
-	if len(c.shipped) == 0 {
-		return nil
-	}
 	err := crds.Install(ctx, u.engine.Cluster, c.shipped, crds.Source{Name: c.ChartName, Version: c.ChartVersion}, func(id manifest.ID, reason string) {
 		u.log().Info("left a CRD as it is", "crd", id.Name, "reason", reason)
 	})
@@ -123,8 +123,11 @@ func (u *unit) awaitKinds(ctx context.Context, definitions, users []apply.Object
 	if len(awaited) == 0 {
 		return nil
 	}
-	defer u.engine.kindsAdded()
-	return crds.Await(ctx, u.engine.Cluster, awaited)
+	if err := crds.Await(ctx, u.engine.Cluster, awaited); err != nil {
+		return err
+	}
+	u.engine.kindsAdded()
+	return nil
 }
 
 // begin stores a new revision, and only then acts on it.

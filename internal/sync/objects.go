@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -30,6 +31,7 @@ func (p *plan) applyAll(ctx context.Context) error {
 		if err := p.unit.awaitKinds(ctx, definitions, others); err != nil {
 			return err
 		}
+		p.defined = cmp.Or(p.defined, time.Now())
 	}
 	for len(others) > 0 {
 		end := slices.IndexFunc(others, func(object apply.Object) bool { return object.ID.GroupKind() != others[0].ID.GroupKind() })

@@ -92,6 +92,9 @@ func (r *rollout) applyAndPrune(ctx context.Context) error {
 	return nil
 }
 
+// schemaLag is how long an API server may go on validating by the schema that a CRD had before.
+const schemaLag = time.Second
+
 // persevere repeats a step, until the release's timeout, while it fails for
 // reasons that say nothing about the release, such as a webhook that is starting.
 func (r *rollout) persevere(ctx context.Context, step func() error) error {
@@ -102,7 +105,8 @@ func (r *rollout) persevere(ctx context.Context, step func() error) error {
 		if _, isSetback := errors.AsType[*setback](err); err == nil || isSetback || errors.Is(err, errInterrupted) || ctx.Err() != nil {
 			return err
 		}
-		transient := !slices.ContainsFunc(failure.All(err), func(each *failure.Error) bool { return !cluster.IsTransient(each) })
+		transient := time.Since(r.defined) < schemaLag ||
+			!slices.ContainsFunc(failure.All(err), func(each *failure.Error) bool { return !cluster.IsTransient(each) })
 		delay.fail()
 		switch overdue := delay.until.After(deadline); {
 		case transient && overdue && cluster.IsUnreachable(err):

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	gosync "sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,6 +26,8 @@ type plan struct {
 	scaled   map[manifest.ID]bool
 	// replaced holds the release's earlier objects, whose autoscalers count only as rendered now.
 	replaced []manifest.ID
+	// defined is when the revision's CRDs were applied.
+	defined time.Time
 }
 
 func (u *unit) plan(settings revision.Settings, objects []apply.Object, leftovers []manifest.ID) *plan {
