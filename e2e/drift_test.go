@@ -144,9 +144,23 @@ func TestAControllerThatWritesBackEndsInAConflict(t *testing.T) {
 	s.await("configmap/web", ".data", `{"fought":"b","other":"a"}`)
 
 	s.patch("configmap/web", "stubborn", "data: {fought: a}") // once it agrees, the field is guarded again
-	s.guarded("configmap/web")
-	s.patch("configmap/web", "stubborn", "data: {fought: c}")
+	s.patch("configmap/web", "stubborn", "data: {fought: b}")
 	s.await("configmap/web", ".data.fought", "a")
+}
+
+func TestAnObjectThatCannotBeRepairedHoldsUpNoOther(t *testing.T) {
+	s := newScenario(t)
+	s.apply(widgets("size"))
+	s.kubectl("wait", "--for=condition=Established", "customresourcedefinition/widgets.$NS.example.com")
+	s.push(release("web", "objects: ["+widget("v1", "size: S")+"]"))
+	agent := s.startAgent("prod")
+	s.awaitRevision("web", 1, "deployed")
+	s.kubectl("delete", "customresourcedefinition/widgets.$NS.example.com")
+	s.eventually("the repair fails again and again", func() bool { return strings.Count(agent.Log(), "can't guard") >= 4 })
+	s.guarded("configmap/web")
+
+	s.apply(widgets("size"))
+	s.await("widget.$NS.example.com/w", ".spec.size", "S")
 }
 
 func TestAnAutoscalerChangesNoReplicaCountBySurprise(t *testing.T) {

@@ -14,6 +14,8 @@ import (
 type Round struct {
 	// Repair allows undoing drift, if the mode does.
 	Repair bool
+	// Retry takes up again the objects that an earlier round failed at, though they haven't changed.
+	Retry bool
 	// Begin is called before the first request, if there is to be one.
 	Begin func(context.Context) error
 	// Vouch is asked before an object is made anew or marked again, for that
@@ -65,12 +67,11 @@ func (g *Guard) suspects(round Round) ([]*examination, time.Time) {
 			continue
 		}
 		now := g.sightOf(id, g.site.Watches.State(guarded.Resource, id))
-		overdue := slices.Contains(resumed, id) ||
+		overdue := slices.Contains(resumed, id) || guarded.failed && round.Retry ||
 			round.Repair && slices.ContainsFunc(guarded.findings, func(f Finding) bool { return f.Action == Reported && f.Detail == "" })
 		switch {
 		case now == guarded.observed:
-			guarded.findings = nil
-			g.fights.agreed(id, nil)
+			g.agree(guarded, now)
 		case now != guarded.judged || overdue:
 			suspects = append(suspects, &examination{
 				site: g.site, owner: g.owner, round: round, object: guarded.Object, uid: guarded.uid,
@@ -89,11 +90,8 @@ func (g *Guard) conclude(e *examination, err error) []Finding {
 	if guarded.uid = e.uid; e.written.Exists() {
 		e.sight, guarded.last, guarded.seen = g.sightOf(e.object.ID, e.written), e.written.Health, true
 	}
-	if guarded.judged = e.sight; err != nil {
-		guarded.judged = sight{}
-		if len(e.findings) == 0 {
-			return nil
-		}
+	if guarded.judged, guarded.failed = e.sight, err != nil; guarded.failed && len(e.findings) == 0 {
+		return nil
 	}
 	var news, open []Finding
 	differing := map[string]bool{}

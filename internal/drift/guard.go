@@ -53,6 +53,8 @@ type guarded struct {
 	// judged holds states that need no further look: from the last write or check, and from the last event.
 	judged, observed sight
 	findings         []Finding
+	// failed says that the look at the judged state, or its repair, must be tried again.
+	failed bool
 }
 
 // sight is all that a judgement of an object depends on.
@@ -125,7 +127,7 @@ func (g *Guard) Applied(object apply.Object, live *unstructured.Unstructured) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	guarded := g.objects[object.ID]
-	guarded.uid, guarded.findings = state.UID, nil
+	guarded.uid, guarded.findings, guarded.failed = state.UID, nil, false
 	if !guarded.seen {
 		guarded.last, guarded.seen = state.Health, true
 	}
@@ -185,9 +187,10 @@ func (g *Guard) InPlace(object apply.Object) bool {
 	if guarded == nil || !bytes.Equal(guarded.JSON, object.JSON) {
 		return false
 	}
-	now := g.sightOf(object.ID, g.site.Watches.State(object.Resource, object.ID))
-	return now.exists && (now == guarded.observed ||
-		now == guarded.judged && !slices.ContainsFunc(guarded.findings, func(f Finding) bool { return f.Action != Left }))
+	state := g.site.Watches.State(object.Resource, object.ID)
+	now := g.sightOf(object.ID, state)
+	return now.exists && state.Release == g.owner.Release && (now == guarded.observed ||
+		now == guarded.judged && !guarded.failed && !slices.ContainsFunc(guarded.findings, func(f Finding) bool { return f.Action != Left }))
 }
 
 // Observe judges an event's object while it is at hand, which spares most objects a read.
@@ -202,8 +205,10 @@ func (g *Guard) Observe(event watch.Event) {
 		guarded.last, guarded.seen = event.After.Health, true
 	}
 	now := g.sightOf(event.ID, event.After)
-	if event.Live == nil || now == guarded.judged || now == guarded.observed || event.Live.GetDeletionTimestamp() != nil ||
-		event.Live.GroupVersionKind() != guarded.GroupVersionKind() {
+	if now == guarded.observed {
+		g.agree(guarded, now)
+	}
+	if event.Live == nil || now == guarded.judged || event.Live.GetDeletionTimestamp() != nil || event.Live.GroupVersionKind() != guarded.GroupVersionKind() {
 		return
 	}
 	judgement := ownership.Judge(guarded.Unstructured(), event.Live, g.terms(event.ID))
@@ -211,8 +216,26 @@ func (g *Guard) Observe(event watch.Event) {
 		judgement.TrustManagers() // its spec is as admission made it
 	}
 	if _, foreign := judgement.Creator(); len(judgement.Differences) == 0 && !foreign && (guarded.uid == "" || guarded.uid == event.After.UID) {
-		guarded.observed, guarded.uid = now, event.After.UID
+		guarded.uid = event.After.UID
+		g.agree(guarded, now)
 	}
+}
+
+// agree notes a state without differences. It forgets the last one that had any, which is news if it comes again.
+func (g *Guard) agree(guarded *guarded, now sight) {
+	guarded.observed, guarded.judged, guarded.findings, guarded.failed = now, now, nil, false
+	g.fights.agreed(guarded.ID, nil)
+}
+
+// Departures returns the fields in which a live object differs from the guarded one, if there is one.
+func (g *Guard) Departures(live *unstructured.Unstructured) []ownership.Difference {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	guarded := g.objects[manifest.IDOf(live)]
+	if guarded == nil {
+		return nil
+	}
+	return ownership.Judge(guarded.Unstructured(), live, g.terms(guarded.ID)).Differences
 }
 
 func (g *Guard) sightOf(id manifest.ID, state watch.State) sight {

@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"time"
 
-	"kedge/internal/cluster"
 	"kedge/internal/environment"
 	"kedge/internal/failure"
 	"kedge/internal/revision"
@@ -17,22 +16,9 @@ import (
 // conclude guards the release if it may, reports, and sets the alarm for whatever is due later.
 func (u *unit) conclude(ctx context.Context, s situation, last action) {
 	var next time.Time
-	if last == rest && !u.repairDelay.running() {
-		var err error
-		next, err = u.check(ctx, s, !s.suspended)
-		switch {
-		case ctx.Err() != nil:
+	if last == rest {
+		if next = u.patrol(ctx, s); ctx.Err() != nil {
 			return
-		case errors.Is(err, errStale):
-			u.historyKnown = false
-			u.nudge()
-		case err != nil:
-			if u.repairDelay.fail(); cluster.IsTransient(err) {
-				u.repairDelay.delay = min(u.repairDelay.delay, hiccupDelay)
-			}
-			u.log().Warn("can't guard the release", "error", err)
-		default:
-			u.repairDelay = backoff{}
 		}
 	}
 	if s.helmAtWork() {

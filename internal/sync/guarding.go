@@ -95,17 +95,42 @@ func (u *unit) reached(ctx context.Context, content *revision.Content) []manifes
 	return apply.IDs(slices.DeleteFunc(objects, func(object apply.Object) bool { return !u.holds(object) }))
 }
 
+// patrol repairs drift and paces the repairs that fail. It returns when to look again at the latest.
+func (u *unit) patrol(ctx context.Context, s situation) time.Time {
+	delayed := u.repairDelay.running()
+	next, err := u.check(ctx, s, !s.suspended)
+	switch {
+	case ctx.Err() != nil:
+	case errors.Is(err, errStale) && u.historyKnown:
+		u.historyKnown, u.repairDelay = false, backoff{}
+		u.nudge()
+	case err != nil:
+		if u.repairDelay.fail(); cluster.IsTransient(err) {
+			u.repairDelay.delay = min(u.repairDelay.delay, hiccupDelay)
+		}
+		u.log().Warn("can't guard the release", "error", err)
+	case !delayed:
+		u.repairDelay = backoff{}
+	case !u.repairDelay.running(): // it ended meanwhile
+		return time.Now()
+	}
+	return next
+}
+
 // check looks for drift and, if it may, repairs it. It returns when to look again at the latest.
 func (u *unit) check(ctx context.Context, s situation, repair bool) (time.Time, error) {
 	if s.own.Number == 0 || s.own.Status.Pending() || s.own.Operation == revision.Delete || s.uninstalledByHand() || !u.guarding {
 		return time.Time{}, nil
 	}
-	unserved := u.relocate(ctx)
-	if err := u.guard.Watch(ctx); err != nil {
-		return time.Time{}, err
+	// An object that can't be watched or repaired waits for its next try, and holds up no other.
+	var unwatched error
+	retry := !u.repairDelay.running()
+	if retry {
+		unwatched = errors.Join(u.relocate(ctx), u.guard.Watch(ctx))
 	}
 	outcome, err := u.guard.Check(ctx, drift.Round{
 		Repair: repair && !s.changedByHand(),
+		Retry:  retry,
 		Begin:  func(ctx context.Context) error { return u.worker.acquire(ctx, u.engine.carries) },
 		Vouch: func(ctx context.Context) error {
 			unchanged, err := u.engine.store.Unchanged(ctx, s.own)
@@ -118,7 +143,7 @@ func (u *unit) check(ctx context.Context, s situation, repair bool) (time.Time, 
 	for _, finding := range outcome.News {
 		u.announce(finding)
 	}
-	return outcome.Next, errors.Join(unserved, err)
+	return outcome.Next, errors.Join(unwatched, err)
 }
 
 // guardDuring runs a task that touches nothing of the unit. If that takes long, as

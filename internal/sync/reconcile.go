@@ -109,7 +109,7 @@ func (u *unit) observe(ctx context.Context) (situation, *inputs.Inputs, error) {
 		resolved = u.resolve(ctx)
 	}
 	var err error
-	if u.key.Namespace != "" && !u.actionDelay.running() {
+	if u.key.Namespace != "" && (u.trouble == nil || !u.actionDelay.running()) {
 		err = u.refresh(ctx)
 	}
 	s := u.situation()
