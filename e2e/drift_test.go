@@ -176,8 +176,10 @@ func TestAnAutoscalerChangesNoReplicaCountBySurprise(t *testing.T) {
 	sync("{tag: v1, replicas: 3}", "3")
 	sync("{tag: v1, replicas: null, objects: ["+autoscaler+"]}", "3")
 	s.kubectl("scale", "deployment/web", "--replicas=4")
-	sync("{tag: v2, replicas: 1, objects: ["+autoscaler+"]}", "4")
-	sync("{tag: v2, replicas: 2}", "2")
+	sync("{tag: v2, replicas: 2, objects: ["+autoscaler+"]}", "4")
+	s.push(release("web", "{tag: v2, replicas: 2}"))
+	s.lacks(s.kedgeExits(0, "sync", "prod"), "spec.replicas") // it is no drift
+	s.has("deployment/web", ".spec.replicas", "2")
 
 	s.apply(autoscaler) // one that isn't the release's counts too
 	s.patch("deployment/web", "kube-controller-manager", "spec: {replicas: 5}")

@@ -18,6 +18,8 @@ type Round struct {
 	Retry bool
 	// Begin is called before the first request, if there is to be one.
 	Begin func(context.Context) error
+	// Mask is called before a live value is described, for the masker to learn what it must.
+	Mask func(context.Context) error
 	// Vouch is asked before an object is made anew or marked again, for that
 	// may be the start of an uninstall or a handover that the watches don't show yet.
 	Vouch func(context.Context) error

@@ -28,6 +28,8 @@ func Describe(masker *mask.Masker, id manifest.ID, d ownership.Difference) Findi
 		finding.Change = Added
 	case d.Live == nil:
 		finding.Change = Removed
+	case strings.Contains(finding.Stored, mask.Hidden) && !strings.Contains(finding.Live, mask.Hidden):
+		finding.Live = mask.Hidden // what stands in a secret's place is likely one too
 	}
 	return finding
 }

@@ -85,6 +85,11 @@ func (e *examination) compare(ctx context.Context, live *unstructured.Unstructur
 	if err := apply.Confirm(ctx, e.site.Client, e.object, judgement); err != nil {
 		return err
 	}
+	if len(judgement.Differences) > 0 {
+		if err := e.round.Mask(ctx); err != nil {
+			return err
+		}
+	}
 	creator, foreign := judgement.Creator()
 	if foreign && creator != "" || e.uid != "" && e.uid != live.GetUID() {
 		finding := e.whole(Recreated, creator)

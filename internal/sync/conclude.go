@@ -185,9 +185,7 @@ func (u *unit) forget() bool {
 	if u.shared.ordered {
 		return false
 	}
-	for number := range maskedRevisions {
-		e.Inputs.Masker.Set(u.maskOwner(number), nil)
-	}
+	u.unmask(func(int) bool { return true })
 	delete(e.units, u.key)
 	u.shared.forgotten, u.shared.stirred = true, false
 	u.settle()

@@ -35,20 +35,6 @@ func placeStream(stream string, catalog *cluster.Catalog, owner ownership.Owner)
 	return apply.Place(rendered, catalog, owner)
 }
 
-// maskStored hides the secrets of a revision, which needs no key.
-func (u *unit) maskStored(r revision.Revision, content *revision.Content) {
-	masker := u.engine.Inputs.Masker
-	masker.Names(u.engine.Environment, r.Folder, r.Name, r.Namespace, r.ChartName)
-	// The last few stay hidden, since their values may still be live.
-	masker.Set(u.maskOwner(r.Number), content.Secrets())
-}
-
-func (u *unit) maskOwner(number int) string {
-	return fmt.Sprintf("revision %s %s %d", u.engine.ID, u.key, number%maskedRevisions)
-}
-
-const maskedRevisions = 4
-
 // loadGuard rebuilds what was last applied: the newest revision that was
 // applied in full, and on top of it whatever later ones reached before they failed.
 func (u *unit) loadGuard(ctx context.Context) error {
@@ -131,6 +117,7 @@ func (u *unit) check(ctx context.Context, s situation, repair bool) (time.Time, 
 	outcome, err := u.guard.Check(ctx, drift.Round{
 		Repair: repair && !s.changedByHand(),
 		Retry:  retry,
+		Mask:   u.maskHistory,
 		Begin:  func(ctx context.Context) error { return u.worker.acquire(ctx, u.engine.carries) },
 		Vouch: func(ctx context.Context) error {
 			unchanged, err := u.engine.store.Unchanged(ctx, s.own)

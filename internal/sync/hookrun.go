@@ -107,9 +107,9 @@ func (r *rollout) awaitHook(ctx context.Context, object apply.Object) error {
 	case err != nil || state.Health.Phase == health.Finished:
 		return err
 	case state.Health.Phase == health.Failed:
-		reason = u.explain(ctx, object, state.Health, true)
+		reason = r.explain(ctx, object, state.Health, true)
 	case state.Exists():
-		reason = fmt.Sprintf("not finished after %s: %s", r.settings.Timeout, u.explain(ctx, object, state.Health, true))
+		reason = fmt.Sprintf("not finished after %s: %s", r.settings.Timeout, r.explain(ctx, object, state.Health, true))
 	case state.Missed:
 		return errInterrupted // as after a crash, it runs again
 	default:

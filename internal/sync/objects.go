@@ -55,16 +55,15 @@ func (p *plan) put(ctx context.Context, object apply.Object) error {
 	if err := u.engine.site.Watches.Ensure(ctx, object.Resource, object.ID.Namespace); err != nil {
 		return apply.Explain(object.ID, err, nil)
 	}
-	if u.guard.InPlace(object) {
+	if p.inPlace(object) {
 		return nil
 	}
-	_, wasGuarded := u.guard.Object(object.ID)
 	undo := u.guard.Expect(object)
 	live, err := p.putUnseen(ctx, object)
 	if live == nil && (err == nil || apierrors.IsConflict(err) || apierrors.IsInvalid(err)) {
 		undo()
 		undo = func() {}
-		if live, err = p.putCarefully(ctx, object, wasGuarded); err == nil {
+		if live, err = p.putCarefully(ctx, object); err == nil {
 			u.guard.Expect(object)
 		}
 	}
@@ -102,7 +101,7 @@ func (p *plan) putUnseen(ctx context.Context, object apply.Object) (*unstructure
 }
 
 // putCarefully reads the live object and writes it as the single-writer rule allows.
-func (p *plan) putCarefully(ctx context.Context, object apply.Object, wasGuarded bool) (written *unstructured.Unstructured, err error) {
+func (p *plan) putCarefully(ctx context.Context, object apply.Object) (written *unstructured.Unstructured, err error) {
 	client := p.unit.engine.Cluster
 	var judgement *ownership.Judgement
 	err = apply.UntilCurrent(func() error {
@@ -123,8 +122,8 @@ func (p *plan) putCarefully(ctx context.Context, object apply.Object, wasGuarded
 	if err = apply.Explain(object.ID, err, judgement); isImmutable(err) && replaceable(object) && judgement != nil {
 		return p.replace(ctx, object)
 	}
-	if err == nil && wasGuarded && judgement != nil && p.settings.Drift.Mode != environment.DriftOff {
-		p.tellOverwritten(object.ID, judgement)
+	if err == nil && judgement != nil && p.settings.Drift.Mode != environment.DriftOff {
+		p.tellOverwritten(ctx, object.ID, judgement)
 	}
 	return written, err
 }
@@ -134,10 +133,12 @@ func (p *plan) writeOptions() ownership.WriteOptions {
 }
 
 // tellOverwritten reports the drift that a sync undid before a repair could.
-func (p *plan) tellOverwritten(id manifest.ID, judgement *ownership.Judgement) {
-	for _, difference := range judgement.Differences {
-		kept := difference.Desired == nil && p.writeOptions().KeepAdded
-		if writer, _ := difference.Writer(); writer != "" && difference.Outcome == ownership.Revert && !kept {
+func (p *plan) tellOverwritten(ctx context.Context, id manifest.ID, judgement *ownership.Judgement) {
+	for _, difference := range p.unit.guard.Departures(judgement.Live) {
+		undone := slices.ContainsFunc(judgement.Differences, func(d ownership.Difference) bool {
+			return d.Field == difference.Field && d.Outcome == ownership.Revert && (d.Desired != nil || !p.writeOptions().KeepAdded)
+		})
+		if writer, _ := difference.Writer(); writer != "" && undone && p.unit.maskHistory(ctx) == nil {
 			finding := drift.Describe(p.unit.engine.Inputs.Masker, id, difference)
 			finding.Action, finding.Detail = drift.Reverted, "by a new revision"
 			p.unit.announce(finding)

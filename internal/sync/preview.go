@@ -157,7 +157,7 @@ func (p *plan) preview(ctx context.Context, out *Plan) error {
 	client := p.unit.engine.Cluster
 	var mutex gosync.Mutex
 	return forEach(p.objects, func(object apply.Object) error {
-		if p.unit.guard.InPlace(object) || !object.Served() {
+		if p.inPlace(object) || !object.Served() {
 			return nil
 		}
 		live, err := client.Read(ctx, object.Resource, object.ID.Namespace, object.ID.Name)

@@ -114,7 +114,7 @@ func (r *rollout) diagnose(ctx context.Context, laggards []drift.Laggard, withLo
 	slices.SortStableFunc(laggards, func(a, b drift.Laggard) int { return int(b.Phase) - int(a.Phase) })
 	var reasons []string
 	for _, laggard := range laggards[:min(len(laggards), maxDiagnosed)] {
-		reasons = append(reasons, r.unit.explain(ctx, laggard.Object, laggard.Health, withLogs && laggard.Phase == health.Failed))
+		reasons = append(reasons, r.explain(ctx, laggard.Object, laggard.Health, withLogs && laggard.Phase == health.Failed))
 	}
 	if len(laggards) > maxDiagnosed {
 		reasons = append(reasons, fmt.Sprintf("and %d more", len(laggards)-maxDiagnosed))
@@ -122,7 +122,8 @@ func (r *rollout) diagnose(ctx context.Context, laggards []drift.Laggard, withLo
 	return strings.Join(reasons, "; ")
 }
 
-func (u *unit) explain(ctx context.Context, object apply.Object, state health.Health, withLog bool) string {
+func (r *rollout) explain(ctx context.Context, object apply.Object, state health.Health, withLog bool) string {
+	u := r.unit
 	text := fmt.Sprintf("%s: %s", object.ID, state.Reason)
 	diagnosis := health.Diagnose(ctx, u.engine.Cluster, object.Resource, object.ID)
 	if diagnosis.Reason != "" && !strings.HasSuffix(diagnosis.Reason, state.Reason) {
@@ -133,7 +134,7 @@ func (u *unit) explain(ctx context.Context, object apply.Object, state health.He
 	}
 	if tail := diagnosis.LogTail(ctx, u.engine.Cluster); tail != "" {
 		// It is masked before it is cut, and cut at its start, for the end says most.
-		tail = u.engine.Inputs.Masker.Text(tail)
+		tail = r.maskLog(tail)
 		text += "; its log ends:\n" + strings.ToValidUTF8(tail[max(0, len(tail)-maxMessage/2):], "")
 	}
 	return text

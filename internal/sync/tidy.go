@@ -22,6 +22,7 @@ func (u *unit) tidy(ctx context.Context, s situation) error {
 			return err
 		}
 	}
+	u.unmaskDeleted()
 	for _, r := range u.history {
 		if r.Owner == "" { // from before adoption
 			if err := u.annotate(ctx, r); err != nil {

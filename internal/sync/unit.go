@@ -42,6 +42,7 @@ type unit struct {
 	}
 	alarm  *time.Timer
 	worker worker
+	masked masked
 	// byHand is the open finding of a manual helm upgrade, rollback or uninstall.
 	byHand *drift.Finding
 	kept   []string

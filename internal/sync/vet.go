@@ -42,6 +42,11 @@ func (p *plan) terms(id manifest.ID) ownership.Terms {
 	}
 }
 
+// inPlace reports an object that needs no write. One whose autoscaler is about to go gets its replicas back.
+func (p *plan) inPlace(object apply.Object) bool {
+	return p.unit.guard.InPlace(object) && (len(p.unit.engine.site.Watches.AutoscalersOf(object.ID)) == 0 || p.terms(object.ID).Autoscaled)
+}
+
 // forEach runs do on the objects in parallel, and returns all errors in the objects' order.
 func forEach(objects []apply.Object, do func(apply.Object) error) error {
 	if len(objects) == 1 {
@@ -95,7 +100,7 @@ func (p *plan) doubtful(ctx context.Context, object apply.Object) bool {
 	state := u.engine.site.Watches.State(object.Resource, object.ID)
 	guarded, isGuarded := u.guard.Object(object.ID)
 	switch {
-	case u.guard.InPlace(object):
+	case p.inPlace(object):
 		return false
 	case !state.Exists():
 		return isGuarded || u.order.round.census.MayExist(ctx, object.Resource, object.ID.Namespace, object.ID.Name)
