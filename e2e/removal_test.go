@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"kedge/internal/testbed/gittest"
@@ -41,6 +42,34 @@ func TestARemovedDatabaseReturnsWithItsDataAndPassword(t *testing.T) {
 	s.has("secret/db-generated", `.metadata.labels.kedge\.dev/kept`, "")
 	s.has("persistentvolumeclaim/data-db-0", ".metadata.uid", volume)
 	s.kedge("drift", "prod")
+}
+
+func TestAPasswordOutlivesAnUnfinishedUninstallAndAChangeOfName(t *testing.T) {
+	s := newScenario(t)
+	values := strings.Replace(randomSecret, "{{ .Release.Name }}", "db", 1) + "  - " + claim("data")
+	s.push(release("db", values, "timeout: 3s", "wait: false"), release("other", ""))
+	s.kedge("sync", "prod")
+	password := s.get("secret/db-generated", ".data.password")
+
+	s.patch("configmap/db", "operator", "metadata: {finalizers: [example.com/hold]}")
+	s.push(removed("db"))
+	s.contains(s.kedgeExits(1, "sync", "prod"), "ConfigMap $NS/db is still there", "example.com/hold")
+	s.patch("configmap/db", "operator", "metadata: {finalizers: null}")
+	s.push(release("db", values))
+	s.kedge("sync", "prod")
+	s.has("secret/db-generated", ".data.password", password)
+
+	s.push(release("db", values, "name: renamed"))
+	s.kedge("sync", "prod", "--confirm-delete")
+	s.has("secret/db-generated", ".data.password", password)
+	s.gone("configmap/db")
+
+	// The claim was let go of earlier, and the Secret still stays with it.
+	s.push(release("db", strings.Replace(randomSecret, "{{ .Release.Name }}", "db", 1), "name: renamed"))
+	s.kedge("sync", "prod")
+	s.push(removed("db"))
+	s.kedge("sync", "prod")
+	s.exist("secret/db-generated", "persistentvolumeclaim/data")
 }
 
 func TestTheOwnerOfAClaimStays(t *testing.T) {

@@ -91,7 +91,7 @@ func (r Removal) storage(ctx context.Context, client *cluster.Client, catalog *c
 		err := client.List(ctx, cluster.Query{Resource: cluster.Claims.Metadata(), Namespace: namespace}, func(claim *unstructured.Unstructured) {
 			if !isEphemeral(claim) {
 				pending = append(pending, claim)
-				storage.Stays = storage.Stays || r.Uninstall && claim.GetLabels()["app.kubernetes.io/instance"] == r.Owner.Release.Name
+				storage.Stays = storage.Stays || r.Uninstall && r.leaves(claim)
 			}
 		})
 		if err != nil {
@@ -115,6 +115,12 @@ func (r Removal) storage(ctx context.Context, client *cluster.Client, catalog *c
 		}
 	}
 	return storage, nil
+}
+
+// leaves reports a claim that the release once rendered, or that is labelled as charts label theirs.
+func (r Removal) leaves(claim *unstructured.Unstructured) bool {
+	labels, name := claim.GetLabels(), r.Owner.Release.Name
+	return r.Owner.Holds(claim) || labels["app.kubernetes.io/instance"] == name || labels["release"] == name
 }
 
 // isEphemeral reports the claim of a generic ephemeral volume, which ends with its pod by design.

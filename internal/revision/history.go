@@ -16,20 +16,30 @@ func (h History) Latest() Revision {
 // LatestByKedge returns the newest revision that kedge made.
 func (h History) LatestByKedge() Revision { return h.last(Revision.ByKedge) }
 
+// Life returns the revisions since an uninstall began to delete the release's objects; all, if none did.
+func (h History) Life() History {
+	for i, r := range slices.Backward(h) {
+		if r.Operation == Delete && !r.Applied {
+			return h[i+1:]
+		}
+	}
+	return h
+}
+
 // LastGood returns the newest revision that deployed. One that Helm made by
 // hand doesn't count once kedge has deployed the release.
 func (h History) LastGood() Revision {
 	deployed := func(r Revision) bool { return r.Status == Deployed || r.Status == Superseded }
 	// Helm's rollback and uninstall also put these statuses on revisions that failed.
-	if own := h.last(func(r Revision) bool { return r.ByKedge() && r.Applied && r.Cause == "" && deployed(r) }); own.Number != 0 {
+	if own := h.Life().last(func(r Revision) bool { return r.ByKedge() && r.Applied && r.Cause == "" && deployed(r) }); own.Number != 0 {
 		return own
 	}
-	return h.last(func(r Revision) bool { return !r.ByKedge() && deployed(r) })
+	return h.Life().last(func(r Revision) bool { return !r.ByKedge() && deployed(r) })
 }
 
 // LastApplied returns the newest revision that kedge applied in full, ready or not.
 func (h History) LastApplied() Revision {
-	return h.last(func(r Revision) bool { return r.ByKedge() && r.Applied })
+	return h.Life().last(func(r Revision) bool { return r.ByKedge() && r.Applied })
 }
 
 // Numbered returns a revision by its number.

@@ -23,7 +23,7 @@ import (
 const minGenerated = 8
 
 // reuseGenerated keeps the passwords in the Secrets that a release takes up,
-// after it was removed or by adoption, where the chart would generate new ones.
+// after it was removed, from another release or by adoption, where the chart would generate new ones.
 // A value counts as generated if a second render gives another.
 func (u *unit) reuseGenerated(ctx context.Context, next revision.Revision, resolved *inputs.Inputs, result *render.Result, catalog *cluster.Catalog) (*render.Result, error) {
 	rendered, err := u.secretsIn(result, catalog, next.Operation == revision.Install)
@@ -32,14 +32,17 @@ func (u *unit) reuseGenerated(ctx context.Context, next revision.Revision, resol
 	}
 	live := map[manifest.ID]map[string]string{}
 	for id := range rendered {
-		if _, guarded := u.guard.Object(id); guarded || !u.order.round.census.MayExist(ctx, cluster.Secrets, id.Namespace, id.Name) {
+		if _, guarded := u.guard.Object(id); guarded {
+			continue
+		}
+		if !u.engine.site.Watches.State(cluster.Secrets, id).Exists() && !u.order.round.census.MayExist(ctx, cluster.Secrets, id.Namespace, id.Name) {
 			continue
 		}
 		secret, err := u.engine.Cluster.Read(ctx, cluster.Secrets, id.Namespace, id.Name)
 		if err != nil {
 			return nil, apply.Explain(id, err, nil)
 		}
-		if secret != nil && u.owner.Holds(secret) && !maps.Equal(dataOf(secret), rendered[id]) {
+		if secret != nil && !maps.Equal(dataOf(secret), rendered[id]) && u.claim(ctx, secret, next.Settings.Adopt, false) == nil {
 			live[id] = dataOf(secret)
 		}
 	}

@@ -41,7 +41,7 @@ func (u *unit) loadGuard(ctx context.Context) error {
 	u.guard.Drop(apply.IDs(u.guard.Objects())...)
 	u.guard.Configure(u.settings().Drift)
 	base := u.history.LastApplied()
-	for _, r := range u.history {
+	for _, r := range u.history.Life() {
 		if r.Number < base.Number || r.Format != revision.Format || r.Owner != u.engine.ID {
 			continue
 		}

@@ -19,6 +19,7 @@ func (u *unit) uninstall(ctx context.Context, s situation) error {
 	if err != nil {
 		return err
 	}
+	u.maskStored(latest, content)
 	r := &rollout{Revision: latest, content: content, plan: u.plan(s.settings, nil, nil), resumed: latest.Operation == revision.Delete && !u.force}
 	u.retrying, u.force = latest.Cause != "" && r.resumed, false
 	if latest.Operation != revision.Delete {
@@ -28,8 +29,10 @@ func (u *unit) uninstall(ctx context.Context, s situation) error {
 		if !latest.ByKedge() {
 			r.Record = u.next(s, revision.Delete).Record
 		}
-		// Applied now stands for a release that was deployed and is still whole.
-		r.Status, r.Progress = revision.Uninstalling, revision.Progress{Operation: revision.Delete, Applied: s.history.LastGood().Number != 0}
+		// Applied now stands for a release that was deployed and stays whole while its pre-delete hooks run.
+		before, _ := hooksFor(content.Hooks, revision.Delete, s.settings)
+		whole := len(before) > 0 && s.history.LastGood().Number != 0
+		r.Status, r.Progress = revision.Uninstalling, revision.Progress{Operation: revision.Delete, Applied: whole}
 		content.Description = "Uninstall under way"
 		if err := r.record(ctx); err != nil {
 			return err
@@ -59,7 +62,7 @@ func (r *rollout) dismantle(ctx context.Context) error {
 	if err := r.runHooks(ctx, before); err != nil {
 		return err
 	}
-	if r.Applied && len(before)+len(after) > 0 {
+	if r.Applied {
 		r.Applied = false
 		if err := r.record(ctx); err != nil {
 			return err
