@@ -3,6 +3,10 @@ package e2e
 import (
 	"encoding/json"
 	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"kedge/internal/testbed/gittest"
 )
 
 const adoptedValues = "{tag: v1, config: {stays: a, goes: b}}"
@@ -84,6 +88,56 @@ func TestAdoptionWaitsUntilFluxHasLetGo(t *testing.T) {
 	s.kubectl("patch", "helmrelease/by-flux", "--type=merge", `--patch={"spec":{"suspend":true}}`)
 	s.kedge("sync", "prod")
 	s.awaitRevision("web", 2, "deployed")
+}
+
+func TestAReleaseThatFluxStoredElsewhereIsAdoptedWithItsHistory(t *testing.T) {
+	s := newScenario(t)
+	name := s.ns // the revisions are sought by name in all namespaces
+	s.helmInstall("helm", name)
+	s.kubectl("create", "namespace", "$NS-flux")
+	stored := s.object(revisionRef(name, 1))
+	stored.SetNamespace(s.ns + "-flux")
+	stored.SetResourceVersion("")
+	client, _ := s.locate("secret/$NS-flux/any")
+	_, err := client.Create(s.Context(), stored, metav1.CreateOptions{})
+	s.check(err)
+	s.kubectl("delete", revisionRef(name, 1))
+	s.kubectl("patch", "configmap/"+name, "--type=json", `--patch=[{"op": "replace", "path": "/metadata/managedFields/0/manager", "value": "helm-controller"}]`)
+
+	// An adoption that was refused has made nothing kedge's to uninstall.
+	s.push(release(name, `objects: ['{{ fail "not yet" }}']`, "adopt: true"), release("other", ""))
+	s.contains(s.kedgeExits(1, "sync", "prod"), "not yet")
+	s.push(removed(name))
+	s.kedge("sync", "prod")
+	s.exist("deployment/" + name)
+
+	s.push(release(name, "tag: v1\nconfig: {stays: changed}\nobjects:"+hookJob("name: setup", "pre-install", "fail", ""),
+		"adopt: true", "drift: {ignore: [{kind: Deployment, paths: [/metadata/labels]}]}"))
+	s.kedge("sync", "prod")
+	s.awaitRevision(name, 2, "deployed")
+	s.has("configmap/"+name, ".data", `{"stays":"changed"}`)
+	s.has("deployment/"+name, `.metadata.labels.kedge\.dev/owner`, "$NS")
+}
+
+func TestARefusedReleaseIsInstalledOnceTheOtherHasGone(t *testing.T) {
+	s := newScenario(t)
+	s.helmInstall("helm", "helms")
+	s.push(release("helms", ""), release("rivals", ""), files{
+		"environments/rival/environment.yaml":    "id: $NS-rival\nnamespace: $NS",
+		"environments/rival/rivals/release.yaml": "chart: {path: /charts/app}",
+		"environments/rival/other/release.yaml":  "chart: {path: /charts/app}",
+	})
+	s.kedge("sync", "rival")
+	s.startAgent("prod")
+	s.awaitRecorded("helms", "failed")
+	s.awaitRecorded("rivals", "failed")
+
+	s.helm("uninstall", "helms")
+	s.push(files{"environments/rival/rivals": gittest.Deleted})
+	s.kedge("sync", "rival")
+	s.kedge("sync", "prod")
+	s.has("configmap/helms", `.metadata.labels.kedge\.dev/owner`, "$NS")
+	s.has("configmap/rivals", `.metadata.labels.kedge\.dev/owner`, "$NS")
 }
 
 func TestADisownedReleaseIsHelmsForGood(t *testing.T) {

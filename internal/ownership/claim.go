@@ -68,11 +68,7 @@ func markedByRelease(live *unstructured.Unstructured) bool {
 		return false
 	}
 	fields := readManagers(live)
-	for _, mark := range []Path{
-		fieldPath("metadata", "annotations", nameAnnotation),
-		fieldPath("metadata", "annotations", namespaceAnnotation),
-		fieldPath("metadata", "labels", revision.OwnerLabel),
-	} {
+	for _, mark := range markPaths {
 		if writer := fields.writerOf(mark); writer != nil && writer.role == person && !isHelm(writer.Manager) {
 			return false
 		}

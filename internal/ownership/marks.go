@@ -19,6 +19,13 @@ const (
 	hookAnnotation      = "helm.sh/hook"
 )
 
+// markPaths lead to the marks that say whose an object is.
+var markPaths = []Path{
+	fieldPath("metadata", "annotations", nameAnnotation),
+	fieldPath("metadata", "annotations", namespaceAnnotation),
+	fieldPath("metadata", "labels", revision.OwnerLabel),
+}
+
 // Owner is a release and the id of its environment.
 type Owner struct {
 	// ID is empty on an object of Helm's, and on one that kedge kept and let go of.
@@ -50,6 +57,15 @@ func (o Owner) Mark(object *unstructured.Unstructured) {
 	}
 	add("labels", map[string]any{managedByLabel: "Helm", revision.OwnerLabel: o.ID})
 	add("annotations", map[string]any{nameAnnotation: o.Release.Name, namespaceAnnotation: o.Release.Namespace})
+}
+
+// copyMarks puts an object's marks on another. They are never ceded, for kedge sees no object that lacks them.
+func copyMarks(to, from map[string]any) {
+	for _, mark := range markPaths {
+		if value, marked := lookup(from, mark); marked {
+			assign(to, mark, value)
+		}
+	}
 }
 
 // Holds reports whether a live object is the owner's to change or delete.

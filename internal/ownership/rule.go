@@ -55,6 +55,7 @@ func Judge(desired, live *unstructured.Unstructured, terms Terms) *Judgement {
 	if pointers := cededPointers(desired, terms); len(pointers) > 0 {
 		j.desired = runtime.DeepCopyJSON(desired.Object)
 		j.ceded = cede(j.desired, live.Object, pointers, j.managers.union())
+		copyMarks(j.desired, desired.Object)
 	}
 	if terms.Adopt && j.managers.own() == nil {
 		j.adopt()

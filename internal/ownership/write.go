@@ -51,6 +51,7 @@ func (j *Judgement) Write(options WriteOptions) Write {
 	for _, path := range j.ceded {
 		omit(path)
 	}
+	copyMarks(object, j.desired)
 	for _, d := range j.Differences {
 		switch {
 		case d.Outcome != Revert:

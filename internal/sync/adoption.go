@@ -6,6 +6,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"kedge/internal/apply"
+	"kedge/internal/cluster"
 	"kedge/internal/failure"
 	"kedge/internal/flux"
 	"kedge/internal/revision"
@@ -49,28 +51,35 @@ func (u *unit) bringHistoryHome(ctx context.Context) (found bool, err error) {
 	namesakes, err := store.Namesakes(ctx, u.key.Name)
 	if apierrors.IsForbidden(err) {
 		return false, nil
+	} else if err != nil {
+		return false, &failure.Error{Stage: failure.API, Err: err, Temporary: true}
 	}
 	for key, history := range revision.Group(namesakes) {
 		if key == u.key || history.Latest().Owner != "" || history.LastGood().Number == 0 {
 			continue
 		}
-		if content, err := store.Load(ctx, history.LastGood()); err != nil || content.TargetNamespace() != u.key.Namespace {
+		content, err := store.Load(ctx, history.LastGood())
+		if cluster.IsTransient(err) {
+			return false, apply.Explain(history.LastGood().SecretID(), err, nil)
+		} else if err != nil || content.TargetNamespace() != u.key.Namespace {
 			continue
 		}
 		if err := u.freeOfFlux(ctx); err != nil {
 			return false, err
 		}
-		for _, r := range slices.Backward(history) { // the latest first, since that alone is needed
+		u.historyKnown = false
+		// The last good one first, since it alone is needed. The copies are nobody's until the adoption succeeds.
+		for _, r := range slices.Insert(history.Without(history.LastGood().Number), 0, history.LastGood()) {
 			payload, err := store.Payload(ctx, r)
 			if err == nil {
 				r.Namespace, r.UID = u.key.Namespace, ""
-				_, err = u.savePayload(ctx, r, payload)
+				_, err = store.Save(ctx, r, payload)
 			}
 			if err != nil {
-				return false, err
+				return false, apply.Explain(r.SecretID(), err, nil)
 			}
 		}
 		return true, nil
 	}
-	return false, err
+	return false, nil
 }

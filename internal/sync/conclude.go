@@ -123,7 +123,7 @@ func foreignRelease(s situation) error {
 		return failure.New(failure.Ownership, "a newer kedge wrote revision %d; nothing was changed", latest.Number).WithHint("upgrade kedge")
 	}
 	return failure.New(failure.Ownership, "Helm release %s belongs to the environment with id %s; nothing was changed", latest.Key, latest.Owner).
-		WithHint("give this release another name or namespace, or set id: %s in environment.yaml if it is the same environment", latest.Owner)
+		WithHint("give this release another name or namespace, or set id: %s in environment.yaml if it is the same environment", latest.Owner).Retry()
 }
 
 // progress tells what the release is doing, unless it is only trying a failure again.

@@ -74,7 +74,7 @@ func (e *Engine) loadHistories(ctx context.Context) ([]*unit, error) {
 				u.history = u.history.Without(seen.Number)
 			}
 		}
-		if !u.history.Latest().ByKedge() || !u.history.Latest().Applied {
+		if u.history.LastGood().Number != u.history.Latest().Number || !u.history.Latest().ByKedge() {
 			if err := e.store.Recover(ctx, u.history); err != nil {
 				return nil, err
 			}

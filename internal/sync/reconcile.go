@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -57,7 +58,12 @@ func (u *unit) perform(ctx context.Context, next action, s situation, resolved *
 		}
 		u.trouble = nil
 		return u.tidy(ctx, s)
-	case standBy, forget:
+	case standBy:
+		if s.helmAtWork() && s.history.Latest().Status == revision.Uninstalled { // brief enough for a pass to wait
+			return cmp.Or(u.pause(ctx, s.helmDeadline()), errInterrupted)
+		}
+		return nil
+	case forget:
 		return nil
 	case deploy, uninstall:
 		pool = u.engine.starters
@@ -108,6 +114,9 @@ func (u *unit) observe(ctx context.Context) (situation, *inputs.Inputs, error) {
 	if touched && u.order.presence == present {
 		resolved = u.resolve(ctx)
 	}
+	if latest := u.history.Latest(); touched && latest.Number != 0 && latest.Owner != u.engine.ID {
+		u.historyKnown = false // the watch doesn't show what becomes of another's revisions
+	}
 	var err error
 	if u.key.Namespace != "" && (u.trouble == nil || !u.actionDelay.running()) {
 		err = u.refresh(ctx)
@@ -115,6 +124,9 @@ func (u *unit) observe(ctx context.Context) (situation, *inputs.Inputs, error) {
 	s := u.situation()
 	u.guard.Configure(s.settings.Drift)
 	u.noteByHand(s)
+	if s.presence == present && s.foreign() && !s.history.Latest().Disowned && u.refusal == nil {
+		u.refuse(foreignRelease(s))
+	}
 	s.blocked = s.mayChange && (s.presence == absent || s.wantsRevision()) && u.blocked()
 	s.mayChange = s.mayChange && !s.blocked
 	return s, resolved, err

@@ -127,7 +127,9 @@ func (u *unit) adoptHistory(history revision.History) {
 		}
 	case own.UID == before.UID:
 		u.cached = own
-		if !reflect.DeepEqual(own.Progress, before.Progress) {
+		// Helm is about to delete the only other copy of a revision that it uninstalls.
+		purged := own.Operation != revision.Delete && (own.Status == revision.Uninstalling || own.Status == revision.Uninstalled)
+		if !purged && !reflect.DeepEqual(own.Progress, before.Progress) {
 			u.cachedPayload = nil
 		}
 	case own.Number > before.Number || history.Latest().Owner != u.engine.ID && len(history) > 0:
