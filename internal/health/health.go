@@ -38,7 +38,7 @@ func (h Health) Good() bool { return h.Phase == Ready || h.Phase == Finished }
 func (h Health) Ended() bool { return h.Phase == Finished || h.Phase == Failed }
 
 // Of judges an object by its status. It follows kstatus, except that a Job is
-// ready only when it has finished, and a failed Pod never is.
+// ready only when it has finished, a failed Pod never is, and a claim need not be bound before it is used.
 func Of(object *unstructured.Unstructured) Health {
 	paused, _, _ := unstructured.NestedBool(object.Object, "spec", "paused")
 	switch object.GroupVersionKind().GroupKind().String() {
@@ -55,6 +55,10 @@ func Of(object *unstructured.Unstructured) Health {
 		if paused {
 			return Health{Phase: Ready}
 		}
+	case "PersistentVolumeClaim":
+		if awaitsPod(object) {
+			return Health{Phase: Ready}
+		}
 	}
 	result, err := status.Compute(object)
 	switch {
@@ -67,6 +71,13 @@ func Of(object *unstructured.Unstructured) Health {
 	default:
 		return Health{Progressing, result.Message}
 	}
+}
+
+// awaitsPod reports a claim for which no volume has been ordered. Most classes
+// order one only for the first pod, which may be a later hook's or a CronJob's.
+func awaitsPod(claim *unstructured.Unstructured) bool {
+	return text(claim.Object, "status", "phase") == "Pending" && claim.GetDeletionTimestamp() == nil &&
+		text(claim.Object, "metadata", "annotations", "volume.kubernetes.io/storage-provisioner") == ""
 }
 
 func ofJob(job *unstructured.Unstructured) Health {

@@ -41,7 +41,7 @@ func (r *rollout) awaitReady(ctx context.Context) error {
 				u.progress(r.Revision, Progressing, "waiting for %s", summary(laggards))
 			}
 			told = len(laggards)
-			return len(laggards) == 0 || slices.ContainsFunc(laggards, func(l drift.Laggard) bool { return l.Missing || l.Phase != health.Progressing })
+			return len(laggards) == 0 || slices.ContainsFunc(laggards, func(l drift.Laggard) bool { return l.Missing || l.Phase == health.Failed })
 		})
 		if errors.Is(err, errTimeout) && !time.Now().Before(deadline) {
 			if laggards, err = r.confirm(ctx, laggards); err != nil {
@@ -55,7 +55,8 @@ func (r *rollout) awaitReady(ctx context.Context) error {
 			return nil
 		case slices.ContainsFunc(laggards, func(l drift.Laggard) bool { return l.Phase == health.Failed }):
 			return &setback{error: failure.New(failure.Readiness, "%s", r.diagnose(ctx, laggards, true))}
-		case slices.ContainsFunc(laggards, func(l drift.Laggard) bool { return l.Phase == health.Stalled }):
+		// A stall must last: a Deployment that is rolled back shows that of the failed rollout for a moment.
+		case err != nil && slices.ContainsFunc(laggards, func(l drift.Laggard) bool { return l.Phase == health.Stalled }):
 			return &setback{error: failure.New(failure.Readiness, "%s", r.diagnose(ctx, laggards, false)), retry: revision.RetryWhenReady}
 		case !time.Now().Before(deadline):
 			return &setback{
