@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"kedge/internal/secrets"
+	"kedge/internal/testbed/gittest"
 )
 
 // randomSecret is values that render the Secret NAME-generated, with a new password at each render.
@@ -113,6 +116,53 @@ func TestUnchangedInputsWriteNothing(t *testing.T) {
 	s.kedge("sync", "prod/moved", "--force")
 	s.awaitRevision("web", 2, "deployed")
 	s.gone(revisionRef("other", 2))
+}
+
+func TestASecretThatIsEncryptedAnewMakesNoRevisionAndAnOldOneStaysHidden(t *testing.T) {
+	s := newScenario(t)
+	recipient := s.withAgeKey()
+	sync := func(config map[string]any) {
+		s.Helper()
+		encrypted, err := secrets.Encrypt(map[string]any{"config": config}, []string{recipient})
+		s.check(err)
+		s.push(release("web", ""), files{"environments/prod/web/secrets.yaml": string(encrypted)})
+		s.kedge("sync", "prod")
+	}
+	sync(map[string]any{"old": "first-swordfish"})
+	sync(map[string]any{"old": "first-swordfish"})
+	s.gone(revisionRef("web", 2))
+
+	sync(map[string]any{"new": "second-marlin"})
+	s.patch("configmap/web", "kubectl-edit", "data: {old: first-swordfish, new: third-tuna}")
+	s.env = nil
+	findings := s.kedgeExits(1, "drift", "prod")
+	s.contains(findings, "data.old", "data.new")
+	s.lacks(findings, "swordfish", "marlin", "tuna")
+}
+
+func TestManifestsAndPatchesGoThroughTheEngine(t *testing.T) {
+	s := newScenario(t)
+	const dir = "environments/prod/plain/"
+	patched := func(value string) string {
+		return "patches: [{patch: '{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {a: " + value + "}}'}]"
+	}
+	s.push(release("web", "config: {a: chart}", patched("first")), files{
+		dir + "release.yaml":     "manifests: ./objects",
+		dir + "objects/one.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: one, namespace: $NS-own}, data: {a: b}}",
+		dir + "objects/two.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: two}}",
+		dir + "objects/z.yaml":   "{apiVersion: v1, kind: Namespace, metadata: {name: $NS-own}}",
+	})
+	s.kedge("sync", "prod")
+	s.has("configmap/web", ".data.a", "first")
+	s.exist("configmap/two")
+
+	s.patch("configmap/$NS-own/one", "kubectl-edit", "data: {a: edited}")
+	s.push(release("web", "config: {a: chart}", patched("second")), files{dir + "objects/two.yaml": gittest.Deleted})
+	s.kedge("sync", "prod")
+	s.has("configmap/web", ".data.a", "second")
+	s.has("configmap/$NS-own/one", ".data.a", "b")
+	s.gone("configmap/two")
+	s.contains(s.helm("get", "manifest", "plain"), "name: one")
 }
 
 func TestABrokenReleaseStaysAsItWasAndOthersProceed(t *testing.T) {

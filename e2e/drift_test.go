@@ -85,9 +85,12 @@ func TestDriftIsNamedAndUndone(t *testing.T) {
 
 func TestWhatMayBeTheOnlyCopyOrIsAnothersStays(t *testing.T) {
 	s := newScenario(t)
-	s.push(release("web", "{tag: v1, config: {ignored: a, theirs: a}, secret: {a: b}}", "drift: {ignore: [{kind: ConfigMap, paths: [/data/ignored]}]}"))
+	const ignore = "drift: {ignore: [{kind: ConfigMap, paths: [/data/ignored]}]}"
+	s.push(release("web", "{tag: v1, config: {ignored: a, theirs: a}, secret: {a: b}, objects: ["+claim("data")+"]}", ignore))
 	s.startAgent("prod")
 	s.awaitRevision("web", 1, "deployed")
+	s.await("persistentvolumeclaim/data", ".status.phase", "Bound")
+	s.patch("persistentvolumeclaim/data", "kubectl-edit", "spec: {resources: {requests: {storage: 2Gi}}}")
 	s.patch("secret/web", "kubectl-patch", "{stringData: {added: key}, metadata: {finalizers: [example.com/hold]}}")
 	s.patch("configmap/web", "kubectl-edit", "data: {ignored: mine}")
 	s.patch("configmap/web", "some-controller", "metadata: {annotations: {note: hello}}")
@@ -97,14 +100,16 @@ func TestWhatMayBeTheOnlyCopyOrIsAnothersStays(t *testing.T) {
 	s.has("configmap/web", ".data", `{"ignored":"mine","theirs":"b"}`)
 	s.has("configmap/web", ".metadata.annotations.note", "hello")
 	s.equal("drift", s.drifted("prod"), "[added data.added by kubectl-patch: left "+
-		"added metadata.finalizers[example.com/hold] by kubectl-patch: left changed data.theirs by terraform: conflict]")
+		"added metadata.finalizers[example.com/hold] by kubectl-patch: left changed data.theirs by terraform: conflict "+
+		"changed spec.resources.requests.storage by kubectl-edit: left]")
 
-	s.push(release("web", "{tag: v2, config: {ignored: c, theirs: a}, secret: {a: c}}", "drift: {ignore: [{kind: ConfigMap, paths: [/data/ignored]}]}"))
+	s.push(release("web", "{tag: v2, config: {ignored: c, theirs: a}, secret: {a: c}, objects: ["+claim("data, labels: {a: b}")+"]}", ignore))
 	s.contains(s.kedgeExits(1, "sync", "prod"), "ConfigMap $NS/web: conflict over data.theirs, which terraform applies", "nothing was changed")
-	s.push(release("web", "{tag: v2, config: {ignored: c}, secret: {a: c}}", "drift: {ignore: [{kind: ConfigMap, paths: [/data/ignored]}]}"))
+	s.push(release("web", "{tag: v2, config: {ignored: c}, secret: {a: c}, objects: ["+claim("data, labels: {a: b}")+"]}", ignore))
 	s.kedge("sync", "prod")
 	s.has("configmap/web", ".data", `{"ignored":"mine","theirs":"b"}`)
 	s.has("secret/web", ".data", `{"a":"Yw==","added":"a2V5"}`)
+	s.has("persistentvolumeclaim/data", ".spec.resources.requests.storage", "2Gi")
 	s.patch("secret/web", "kubectl-patch", "metadata: {finalizers: null}")
 }
 
@@ -123,6 +128,13 @@ func TestModesReportAndOffRepairNothing(t *testing.T) {
 	s.push(release("report", "config: {a: b}"))
 	s.await("configmap/report", ".data.a", "b")
 	s.gone(revisionRef("report", 2))
+
+	s.push(release("report", "config: {a: b}", "drift: {mode: report}"))
+	s.kedge("sync", "prod")
+	s.expect(0, s.tool("helm3", "upgrade", "report", "charts/app", "--set=config.a=manual"))
+	s.kedge("sync", "prod")
+	s.equal("drift", s.drifted("prod"), "[changed data.a by helm: reported release by helm: reported]")
+	s.gone(revisionRef("report", 3))
 }
 
 func TestAControllerThatWritesBackEndsInAConflict(t *testing.T) {
@@ -215,6 +227,16 @@ func TestManualHelmCommandsAreUndone(t *testing.T) {
 	s.helm("uninstall", "web")
 	returned(1)
 	s.eventually("three reports", func() bool { return strings.Count(agent.Log(), "Release "+s.ns+"/web") == 3 })
+
+	s.helm("uninstall", "web", "--keep-history")
+	s.kedge("sync", "prod")
+	returned(2)
+	namespace := s.get("namespace/$NS", ".metadata.uid")
+	s.kubectl("delete", "namespace", "$NS", "--wait=false")
+	s.eventually("the namespace is made anew", func() bool {
+		return !slices.Contains([]string{namespace, absent}, s.get("namespace/$NS", ".metadata.uid"))
+	})
+	returned(1)
 }
 
 // rewriteImages serves a webhook that moves the images of the scenario's Deployments to a mirror.

@@ -82,6 +82,40 @@ func TestAFailedHookSaysWhyAndIsNotRepeated(t *testing.T) {
 	s.has("job/setup", ".status.succeeded", "1")
 }
 
+func TestHooksOfOtherKindsAndOneThatItsTTLRemoves(t *testing.T) {
+	s := newScenario(t)
+	hooks := func(podTag, jobTag string) string {
+		return `
+secret: {shown: no such table}
+objects:
+  - |
+    apiVersion: v1
+    kind: Secret
+    metadata: {name: once, annotations: {helm.sh/hook: pre-install}}
+    stringData: {password: {{ randAlphaNum 20 }}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: brief, annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/hook-delete-policy: hook-succeeded}}}
+  - apiVersion: v1
+    kind: Pod
+    metadata: {name: check, annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/hook-weight: "1"}}
+    spec: {restartPolicy: Never, containers: [{name: check, image: "check:` + podTag + `", env: [{name: LOG, value: no such table}]}]}` +
+			hookJob("name: vanishing", "post-upgrade", jobTag, "", "ttlSecondsAfterFinished: 0,")
+	}
+	s.push(release("web", hooks("ok", "ok")))
+	s.kedge("sync", "prod")
+	s.has("pod/check", ".status.phase", "Succeeded")
+	password := s.get("secret/once", ".data.password")
+
+	s.push(release("web", hooks("fail", "ok")))
+	failure := s.kedgeExits(1, "sync", "prod")
+	s.contains(failure, "pre-upgrade hook failed", "Pod $NS/check", "started from check:fail")
+	s.lacks(failure, "no such table") // a Secret of the release holds it
+	s.gone("configmap/brief")
+
+	s.push(release("web", hooks("ok", "fail")))
+	s.contains(s.kedgeExits(1, "sync", "prod"), "post-upgrade hook failed", "BackoffLimitExceeded")
+	s.has("secret/once", ".data.password", password)
+}
+
 func TestARunningHookIsAwaitedAfterACrash(t *testing.T) {
 	s := newScenario(t)
 	s.push(release("web", "objects:"+hookJob("name: first", "pre-install", "ok", "")+hookJob("generateName: second-", "pre-install", "hang", `helm.sh/hook-weight: "1"`)))
