@@ -15,6 +15,7 @@ import (
 type Session struct {
 	// Context ends on Ctrl-C.
 	Context context.Context
+	// Cluster is nil in an offline session.
 	Cluster *Cluster
 
 	cleanups []func()
@@ -23,14 +24,21 @@ type Session struct {
 type sessionFailure struct{ error }
 
 // WithSession calls use with a fresh control plane, and returns what made the session fail.
-func WithSession(use func(*Session)) (err error) {
+func WithSession(use func(*Session)) error {
+	return WithOfflineSession(func(s *Session) {
+		var err error
+		s.Cluster, err = Start(s.Context)
+		s.Check(err)
+		s.Cleanup(s.Cluster.Stop)
+		use(s)
+	})
+}
+
+// WithOfflineSession is WithSession without a control plane.
+func WithOfflineSession(use func(*Session)) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	s := &Session{Context: ctx}
-	if s.Cluster, err = Start(ctx); err != nil {
-		return err
-	}
-	defer s.Cluster.Stop()
 	defer func() {
 		for _, cleanup := range slices.Backward(s.cleanups) {
 			cleanup()
@@ -68,10 +76,11 @@ func (s *Session) Helper() {}
 // Cleanup calls cleanup when the session ends, the last one first.
 func (s *Session) Cleanup(cleanup func()) { s.cleanups = append(s.cleanups, cleanup) }
 
-// TempDir returns a new folder that goes with the control plane.
+// TempDir returns a new folder that goes with the session.
 func (s *Session) TempDir() string {
-	dir, err := os.MkdirTemp(s.Cluster.Dir, "files-")
+	dir, err := os.MkdirTemp("", "kedge-session-")
 	s.Check(err)
+	s.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return dir
 }
 

@@ -2,15 +2,12 @@ package main
 
 import (
 	"fmt"
-	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"kedge/internal/testbed"
 	"kedge/internal/testbed/gittest"
-	"kedge/internal/testbed/tools"
 )
 
 const (
@@ -31,36 +28,34 @@ data:
 // arena is what every contender starts from. Each release is the chart of helm create
 // with a ConfigMap added: four objects, of which a new tag changes two, and no pods.
 type arena struct {
-	*testbed.Session
+	*workshop
 	releases []string
-	repo     *gittest.Repo
-	user     *testbed.User // the contender's
 	admin    kubernetes.Interface
 	arrivals *arrivals
 	memory   *memoryGauge
 }
 
-func newArena(s *testbed.Session, releases int) *arena {
-	a := &arena{Session: s, repo: gittest.New(s), admin: kubernetes.NewForConfigOrDie(s.Cluster.Admin.Config), memory: &memoryGauge{}}
-	var err error
-	a.user, err = s.Cluster.NewUser("contender")
-	s.Check(err)
-	_, err = a.admin.CoreV1().Namespaces().Create(s.Context, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, metav1.CreateOptions{})
+func newArena(w *workshop) *arena {
+	s := w.Session
+	a := &arena{workshop: w, releases: numbered("app", w.options.releases), admin: kubernetes.NewForConfigOrDie(s.Cluster.Admin.Config), memory: &memoryGauge{}}
+	_, err := a.admin.CoreV1().Namespaces().Create(s.Context, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, metav1.CreateOptions{})
 	s.Check(err)
 	a.arrivals = watchArrivals(s, a.admin)
-
-	a.helm("create", filepath.Join(a.repo.Dir, "app"))
-	a.repo.Write(gittest.Files{"app/templates/configmap.yaml": configMapTemplate, "app/templates/tests": gittest.Deleted})
-	for i := range releases {
-		a.releases = append(a.releases, fmt.Sprint("app", i))
-	}
+	a.createChart()
 	return a
 }
 
-func (a *arena) helm(args ...string) string {
-	cmd := a.Cluster.Admin.Command(tools.Must(a, "helm"), args...)
-	cmd.Dir = a.repo.Dir
-	return a.Output(cmd)
+// createChart puts the chart into the folder app.
+func (w *workshop) createChart() {
+	w.helm("create", "app")
+	w.repo.Write(gittest.Files{"app/templates/configmap.yaml": configMapTemplate, "app/templates/tests": gittest.Deleted})
+}
+
+func numbered(prefix string, count int) (names []string) {
+	for i := range count {
+		names = append(names, fmt.Sprint(prefix, i))
+	}
+	return names
 }
 
 func valuesPath(release string) string { return "environments/prod/" + release + "/values.yaml" }
@@ -70,9 +65,13 @@ func values(release, tag string) string {
 }
 
 func (a *arena) push(releases []string, tag string) {
+	a.repo.Push("Deploy "+tag, valuesFiles(releases, tag))
+}
+
+func valuesFiles(releases []string, tag string) gittest.Files {
 	files := gittest.Files{}
 	for _, release := range releases {
 		files[valuesPath(release)] = values(release, tag)
 	}
-	a.repo.Push("Deploy "+tag, files)
+	return files
 }

@@ -10,17 +10,22 @@ import (
 // kedge is the agent with its default settings, told of each push as by a webhook.
 type kedge struct {
 	*arena
-	binary  string
 	process *testbed.Process
 }
 
-func newKedge(a *arena, binary string) contender {
+func newKedge(a *arena) contender {
+	a.writeReleases(a.releases, localChart)
+	return &kedge{arena: a}
+}
+
+const localChart = "{path: /app}"
+
+func (w *workshop) writeReleases(releases []string, chart string) {
 	files := gittest.Files{"environments/prod/environment.yaml": "namespace: " + namespace + "\n"}
-	for _, release := range a.releases {
-		files["environments/prod/"+release+"/release.yaml"] = "chart:\n  path: /app\n"
+	for _, release := range releases {
+		files["environments/prod/"+release+"/release.yaml"] = "chart: " + chart + "\n"
 	}
-	a.repo.Write(files)
-	return &kedge{arena: a, binary: binary}
+	w.repo.Write(files)
 }
 
 func (k *kedge) deploy([]string, string) {
@@ -32,7 +37,7 @@ func (k *kedge) deploy([]string, string) {
 }
 
 func (k *kedge) start() {
-	k.process = k.Spawn(k.user.Command(k.binary, "run", "prod", "--repo", k.repo.URL))
+	k.process = k.Spawn(k.kedge("run", "prod", "--repo", k.repo.URL))
 	go k.memory.follow(k.process)
 }
 

@@ -41,28 +41,36 @@ type result struct {
 	peakMemory                                  int // KiB
 }
 
-func (a *arena) measure(name string, c contender, samples int) result {
-	r := result{name: name}
-	deploy := func(releases []string, tag string) (time.Duration, int) {
-		a.push(releases, tag)
-		took, requests := a.phase(releases, tag, func() { c.deploy(releases, tag) })
-		return took, len(requests)
-	}
-	r.install, r.installRequests = deploy(a.releases, firstTag)
-	r.upgrade, r.upgradeRequests = deploy(a.releases, secondTag)
-	r.oneChange = median(a.releases[:samples], func(release []string) time.Duration {
-		took, _ := deploy(release, thirdTag)
-		return took
-	})
+func (a *arena) measure(name string, c contender) result {
+	r, edited := result{name: name}, a.sampled()
+	r.install, r.installRequests = a.roll(c, a.releases, firstTag)
+	r.upgrade, r.upgradeRequests = a.roll(c, a.releases, secondTag)
+	r.oneChange = a.oneChange(c, thirdTag)
 	if g, ok := c.(guard); ok {
-		r.drift = median(a.releases[:samples], func(release []string) time.Duration {
+		r.drift = median(edited, func(release []string) time.Duration {
 			took, _ := a.phase(release, thirdTag, func() { a.edit(release[0]) })
 			return took
 		})
-		r.restart, r.restartWrites = a.restart(g, a.releases[:samples])
+		r.restart, r.restartWrites = a.restart(g, edited)
 	}
 	r.peakMemory = int(a.memory.peak.Load())
 	return r
+}
+
+// sampled are the releases that single changes and drifts go to.
+func (a *arena) sampled() []string { return a.releases[:a.options.samples] }
+
+func (a *arena) roll(c contender, releases []string, tag string) (took time.Duration, requests int) {
+	a.push(releases, tag)
+	took, sent := a.phase(releases, tag, func() { c.deploy(releases, tag) })
+	return took, len(sent)
+}
+
+func (a *arena) oneChange(c contender, tag string) time.Duration {
+	return median(a.sampled(), func(release []string) time.Duration {
+		took, _ := a.roll(c, release, tag)
+		return took
+	})
 }
 
 // restart times a new process until it has undone edits made while none ran.
@@ -120,6 +128,10 @@ func median(releases []string, sample func(one []string) time.Duration) time.Dur
 	for one := range slices.Chunk(releases, 1) {
 		times = append(times, sample(one))
 	}
+	return middle(times)
+}
+
+func middle(times []time.Duration) time.Duration {
 	slices.Sort(times)
 	return times[len(times)/2]
 }

@@ -23,10 +23,8 @@ func (g *memoryGauge) follow(process *testbed.Process) {
 }
 
 // treeSize is in KiB. A process that ends while it is read counts as nothing.
-func treeSize(pid string) (size int64) {
-	rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup")
-	_, rest, _ := strings.Cut(string(rollup), "\nPss:")
-	_, _ = fmt.Sscan(rest, &size)
+func treeSize(pid string) int64 {
+	size := ownSize(pid)
 	threads, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
 	for _, thread := range threads {
 		children, _ := os.ReadFile(thread)
@@ -35,4 +33,23 @@ func treeSize(pid string) (size int64) {
 		}
 	}
 	return size
+}
+
+func ownSize(pid string) (size int64) {
+	rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup")
+	_, rest, _ := strings.Cut(string(rollup), "\nPss:")
+	_, _ = fmt.Sscan(rest, &size)
+	return size
+}
+
+// cpuTime is what a running process has used, without its children. It too is zero outside Linux.
+func cpuTime(process *testbed.Process) time.Duration {
+	const tick, fieldsBeforeTimes = 10 * time.Millisecond, 11
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process.PID()))
+	_, rest, _ := strings.Cut(string(stat), ") ")
+	var user, system time.Duration
+	if fields := strings.SplitN(rest, " ", fieldsBeforeTimes+1); len(fields) > fieldsBeforeTimes {
+		_, _ = fmt.Sscan(fields[fieldsBeforeTimes], &user, &system)
+	}
+	return (user + system) * tick
 }
