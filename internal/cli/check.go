@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"kedge/internal/check"
@@ -54,12 +52,8 @@ names the changes that pins hold back. Only errors make it exit with 1.`,
 }
 
 func printCheck(a *app, out *output, report *check.Report) error {
-	return out.print(report, func(w io.Writer) (err error) {
-		if out.format == "github" {
-			_, err = io.WriteString(w, report.Annotations(a.masker.Text))
-		} else {
-			_, err = io.WriteString(w, report.Text())
-		}
-		return err
-	})
+	if out.format == "github" {
+		return out.printText(report, report.Annotations(a.masker.Text))
+	}
+	return out.printText(report, report.Text())
 }

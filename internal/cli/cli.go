@@ -54,3 +54,16 @@ func comparing(cmd *cobra.Command) *cobra.Command {
 	cmd.Annotations = map[string]string{comparesAnnotation: "true"}
 	return cmd
 }
+
+// comparisonResult is the first of the errors, or else whether there is a difference.
+func comparisonResult(different bool, errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	if different {
+		return errDifferent
+	}
+	return nil
+}

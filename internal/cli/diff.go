@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"kedge/internal/cluster"
 	"kedge/internal/diff"
 	"kedge/internal/environment"
 	"kedge/internal/failure"
@@ -94,11 +93,7 @@ func (c *diffCommand) compareWithCluster(ctx context.Context, resolver *inputs.R
 	if err != nil {
 		return nil, err
 	}
-	config, err := c.kube.config()
-	if err != nil {
-		return nil, err
-	}
-	client, err := cluster.New(config, cluster.Options{})
+	client, err := c.kube.client()
 	if err != nil {
 		return nil, err
 	}

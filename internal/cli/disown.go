@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -34,10 +33,7 @@ whether its folder stays, says adopt: true, or is removed.`,
 			if err := sync.Disown(cmd.Context(), d.client, d.env.ID, key); err != nil {
 				return err
 			}
-			return out.print(key, func(w io.Writer) error {
-				_, err := fmt.Fprintf(w, "%s is now the Helm release %s in namespace %s. Its folder can be removed.\n", d.target, key.Name, key.Namespace)
-				return err
-			})
+			return out.printText(key, fmt.Sprintf("%s is now the Helm release %s in namespace %s. Its folder can be removed.\n", d.target, key.Name, key.Namespace))
 		})
 	}
 	return cmd

@@ -38,23 +38,10 @@ reports: --last prints the latest.`,
 				return problem
 			}
 			err := out.print(findings, func(w io.Writer) error { return report.WriteFindings(w, out.format, findings) })
-			return verdict(len(findings) > 0, err, problem)
+			return comparisonResult(len(findings) > 0, err, problem)
 		})
 	}
 	return comparing(cmd)
-}
-
-// verdict is the first of the errors, or else whether there is a difference.
-func verdict(different bool, errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	if different {
-		return errDifferent
-	}
-	return nil
 }
 
 // openFindings looks at the cluster, and adds what only the agent knows: which repairs it has given up.
@@ -90,5 +77,5 @@ func printLastReport(ctx context.Context, out *output, d *deployed) error {
 		last = last.About(d.target.Release)
 	}
 	err = out.print(last, func(w io.Writer) error { return report.Write(w, out.format, last) })
-	return verdict(last.Totals.Open+last.Totals.Conflicts > 0, err)
+	return comparisonResult(last.Totals.Open+last.Totals.Conflicts > 0, err)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"kedge/internal/agent"
-	"kedge/internal/gitsource"
 	"kedge/internal/state"
 )
 
@@ -67,18 +65,6 @@ func (f *engineFlags) open(a *app, config *agent.Config) (func(), error) {
 		resolver.Renderer.Close()
 		_ = source.Close() // only read from
 	}, nil
-}
-
-// origin names the repository in a status record.
-func (f *repoFlags) origin(source *gitsource.Source) string {
-	origin := cmp.Or(source.WorkTree(), source.String())
-	if root := f.root(source); root != "" {
-		origin += "//" + root
-	}
-	if f.branch != "" {
-		origin += "@" + f.branch
-	}
-	return origin
 }
 
 // parseAccounts returns the user to impersonate for each environment. An account without ENV= is

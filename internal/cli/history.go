@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -49,13 +48,7 @@ func newHistoryCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return out.printTable(entries, func(w io.Writer) {
-				row(w, "RELEASE", "REVISION", "STATUS", "CREATED", "COMMIT", "CHART", "DIGEST", "DESCRIPTION")
-				for _, e := range entries {
-					row(w, e.Environment+"/"+e.Release, strconv.Itoa(e.Revision), string(e.Status), e.Created.Local().Format(time.DateTime),
-						fmt.Sprintf("%.7s", e.Commit), strings.TrimSpace(e.Chart+" "+e.ChartVersion), fmt.Sprintf("%.19s", e.ChartDigest), e.Description)
-				}
-			})
+			return out.printText(entries, historyTable(entries))
 		})
 	}
 	return cmd
@@ -89,4 +82,15 @@ func describeRevision(r revision.Revision) string {
 	default:
 		return what
 	}
+}
+
+func historyTable(entries []historyEntry) string {
+	rows := [][]string{{"RELEASE", "REVISION", "STATUS", "CREATED", "COMMIT", "CHART", "DIGEST", "DESCRIPTION"}}
+	for _, e := range entries {
+		rows = append(rows, []string{
+			e.Environment + "/" + e.Release, strconv.Itoa(e.Revision), string(e.Status), e.Created.Local().Format(time.DateTime),
+			fmt.Sprintf("%.7s", e.Commit), strings.TrimSpace(e.Chart + " " + e.ChartVersion), fmt.Sprintf("%.19s", e.ChartDigest), e.Description,
+		})
+	}
+	return table(rows)
 }

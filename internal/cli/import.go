@@ -3,14 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"kedge/internal/cluster"
 	"kedge/internal/environment"
 	"kedge/internal/failure"
 	"kedge/internal/importer"
@@ -87,10 +85,7 @@ func (c *importCommand) run(ctx context.Context) error {
 			}
 		}
 		result := importResult{outcomes, append([]string{}, slices.Sorted(maps.Keys(files))...)}
-		return c.out.print(result, func(w io.Writer) error {
-			_, err := io.WriteString(w, c.describe(result))
-			return err
-		})
+		return c.out.printText(result, c.describe(result))
 	})
 }
 
@@ -100,11 +95,7 @@ func (c *importCommand) connect() error {
 		return err
 	}
 	c.options.OwnRecipients = keyring.Recipients()
-	config, err := c.kube.config()
-	if err != nil {
-		return err
-	}
-	c.options.Cluster, err = cluster.New(config, cluster.Options{})
+	c.options.Cluster, err = c.kube.client()
 	return err
 }
 

@@ -2,19 +2,14 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"kedge/internal/environment"
-	"kedge/internal/failure"
-	"kedge/internal/gitsource/remote"
 	"kedge/internal/scaffold"
 )
 
@@ -51,37 +46,6 @@ release to start from. Init changes no file that exists, and commits nothing.`,
 	return cmd
 }
 
-// addFolderFlags is addRepoFlags for commands that write files into a folder.
-func addFolderFlags(cmd *cobra.Command) *repoFlags {
-	f := &repoFlags{}
-	cmd.Flags().StringVar(&f.url, "repo", "", "`folder` of the repository (default: the current one)")
-	cmd.Flags().StringVar(&f.path, "path", "", "`folder` in the repository that holds environments/")
-	return f
-}
-
-func (f *repoFlags) requireFolder() error {
-	if remote.IsURL(f.url) {
-		return failure.New(failure.Config, "this command writes files, so --repo must be a folder").WithHint("clone the repository and run it there")
-	}
-	return nil
-}
-
-// withWorkTree runs work on a repository that has files on disk, uncommitted edits included.
-func (f *repoFlags) withWorkTree(ctx context.Context, a *app, work func(repository environment.Repository, workTree string) error) error {
-	if err := f.requireFolder(); err != nil {
-		return err
-	}
-	source, repository, err := f.open(ctx, a, withEdits)
-	if err != nil {
-		return err
-	}
-	defer source.Close() //nolint:errcheck // it was only read
-	if source.WorkTree() == "" {
-		return failure.New(failure.Config, "the repository has no work tree to write to").WithHint("clone it and run the command there")
-	}
-	return work(repository, source.WorkTree())
-}
-
 func saveScaffold(out *output, dir string, files scaffold.Files, next string) error {
 	if err := scaffold.Save(dir, files); err != nil {
 		return err
@@ -89,14 +53,11 @@ func saveScaffold(out *output, dir string, files scaffold.Files, next string) er
 	result := struct {
 		Created []string `json:"created"`
 	}{slices.Sorted(maps.Keys(files))}
-	err := out.print(result, func(w io.Writer) error {
-		for _, name := range result.Created {
-			if _, err := fmt.Fprintln(w, "created", name); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	var text strings.Builder
+	for _, name := range result.Created {
+		text.WriteString("created " + name + "\n")
+	}
+	err := out.printText(result, text.String())
 	out.app.stderr.printf("next: %s\n", next)
 	return err
 }

@@ -78,7 +78,7 @@ func printInstallation(a *app, out *output, in install.Installation) error {
 	for _, object := range append(objects, secrets...) {
 		items = append(items, object.Unstructured().Object)
 	}
-	return out.print(map[string]any{"apiVersion": "v1", "kind": "List", "items": items}, func(w io.Writer) error {
+	return out.print(listOf(items), func(w io.Writer) error {
 		for _, item := range items {
 			document, err := yaml.Marshal(item)
 			if err != nil {
@@ -103,15 +103,15 @@ func applyInstallation(cmd *cobra.Command, kube *kubeFlags, out *output, in inst
 	if len(outcomes) == 0 {
 		return err
 	}
-	err = errors.Join(err, out.printTable(outcomes, func(w io.Writer) {
-		for _, outcome := range outcomes {
-			if outcome.Left == "" {
-				fmt.Fprintf(w, "%s\tapplied\n", outcome.Object)
-			} else {
-				fmt.Fprintf(w, "%s\tleft: %s\n", outcome.Object, outcome.Left)
-			}
+	var rows [][]string
+	for _, outcome := range outcomes {
+		result := "applied"
+		if outcome.Left != "" {
+			result = "left: " + outcome.Left
 		}
-	}))
+		rows = append(rows, []string{outcome.Object.String(), result})
+	}
+	err = errors.Join(err, out.printText(outcomes, table(rows)))
 	if err == nil {
 		out.app.stderr.printf("Follow the agent with: kubectl --namespace %s logs --follow deployment/kedge\n", in.Namespace)
 	}

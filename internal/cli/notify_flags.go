@@ -30,7 +30,9 @@ func (f *receiverFlags) variable(kind string) string {
 
 func (f *receiverFlags) receivers() ([]notify.Receiver, error) {
 	var receivers []notify.Receiver
-	for kind, addresses := range map[string][]string{"webhook": f.generic, "slack": f.slack} {
+	given := map[string][]string{"webhook": f.generic, "slack": f.slack}
+	for _, kind := range []string{"webhook", "slack"} {
+		addresses := given[kind]
 		if preset := os.Getenv(f.variable(kind)); len(addresses) == 0 && preset != "" {
 			addresses = []string{preset}
 		}

@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+
+	"kedge/internal/layout"
 )
 
 const formatJSON = "json"
@@ -37,13 +38,13 @@ func (o *output) print(result any, text func(w io.Writer) error) error {
 	return err
 }
 
-// printTable is print for text that is rows of cells, with tabs between the cells.
-func (o *output) printTable(result any, rows func(w io.Writer)) error {
-	return o.print(result, func(w io.Writer) error {
-		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-		rows(table)
-		return table.Flush()
-	})
+// printText is print for text that is ready.
+func (o *output) printText(result any, text string) error {
+	if o.format == formatJSON {
+		return o.printJSON(result)
+	}
+	_, err := o.app.stdout.WriteString(text)
+	return err
 }
 
 // printJSON masks the values and not their encoding, which therefore stays valid.
@@ -57,3 +58,17 @@ func (o *output) printJSON(result any) error {
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(masked)
 }
+
+func table(rows [][]string) string {
+	const widestCell = 200
+	return layout.Table(rows, widestCell)
+}
+
+// objectList is Kubernetes' List, which kubectl takes as JSON.
+type objectList[T any] struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Items      []T    `json:"items"`
+}
+
+func listOf[T any](items []T) objectList[T] { return objectList[T]{"v1", "List", items} }

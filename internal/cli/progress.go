@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/term"
 
-	"kedge/internal/report"
+	"kedge/internal/layout"
 	"kedge/internal/sync"
 )
 
@@ -59,7 +59,7 @@ func (p *progressLine) draw() {
 	if err != nil || width < 20 {
 		width = 80
 	}
-	p.terminal.printf("%s%s\r", clearLine, report.Line(p.text(), width-1))
+	p.terminal.printf("%s%s\r", clearLine, layout.Line(p.text(), width-1))
 }
 
 // text counts the releases, and names the one that has been at work longest.

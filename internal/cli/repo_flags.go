@@ -129,3 +129,15 @@ func (f *repoFlags) open(ctx context.Context, a *app, uncommitted bool) (*gitsou
 	}
 	return source, environment.Repository{Snapshot: snapshot, Root: f.root(source)}, nil
 }
+
+// origin names the repository in a status record.
+func (f *repoFlags) origin(source *gitsource.Source) string {
+	origin := cmp.Or(source.WorkTree(), source.String())
+	if root := f.root(source); root != "" {
+		origin += "//" + root
+	}
+	if f.branch != "" {
+		origin += "@" + f.branch
+	}
+	return origin
+}

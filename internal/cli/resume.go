@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -48,10 +47,7 @@ unless you pass --all.`,
 		if err != nil {
 			return err
 		}
-		return out.print(result, func(w io.Writer) error {
-			_, err := io.WriteString(w, result.describe(target))
-			return err
-		})
+		return out.printText(result, result.describe(target))
 	}
 	return cmd
 }

@@ -3,14 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"kedge/internal/environment"
-	"kedge/internal/failure"
 	"kedge/internal/state"
 	"kedge/internal/suspension"
 	"kedge/internal/sync"
@@ -63,7 +61,7 @@ were never synced and what pins hold back. Without one it covers the whole clust
 		if err != nil {
 			return err
 		}
-		return out.print(result, func(w io.Writer) error { return printStatus(w, result) })
+		return out.printText(result, statusText(result))
 	}
 	return cmd
 }
@@ -140,21 +138,11 @@ func readEnvironmentStatus(ctx context.Context, store *state.Store, repo *enviro
 	if target.Release == "" {
 		return status, nil
 	}
-	status.Suspensions = slices.DeleteFunc(status.Suspensions, func(s suspension.Suspension) bool { return s.Release != "" && s.Release != target.Release })
+	status.Suspensions = status.Suspensions.About(target.Release)
 	if len(status.Releases) == 0 {
 		return status, unknownRelease(env, target)
 	}
 	return status, nil
-}
-
-// unknownRelease names the nearest release if env, which may be nil, has one.
-func unknownRelease(env *environment.Environment, target environment.Target) error {
-	if env != nil {
-		if _, err := env.Release(target.Release); err != nil {
-			return err
-		}
-	}
-	return failure.New("", "the cluster has no record of %s", target).WithHint("kedge status %s lists the releases", target.Environment)
 }
 
 // joinReleases adds to the recorded statuses what Git knows; env may be nil.

@@ -5,16 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"kedge/internal/environment"
 	"kedge/internal/failure"
+	"kedge/internal/layout"
 	"kedge/internal/promote"
-	"kedge/internal/report"
 	"kedge/internal/spelling"
 )
 
@@ -36,7 +34,7 @@ func showMatrix(ctx context.Context, a *app, flags *repoFlags, target environmen
 	if err = errors.Join(err, source.Close()); err != nil {
 		return err
 	}
-	return out.print(matrix, func(w io.Writer) error { return printMatrix(w, matrix) })
+	return out.printText(matrix, matrixTable(matrix)+matrixNotes(matrix))
 }
 
 // narrowMatrix keeps the target and the environment that it is promoted from.
@@ -60,25 +58,20 @@ func narrowMatrix(matrix *promote.Matrix, target environment.Target) error {
 	return nil
 }
 
-func printMatrix(w io.Writer, matrix *promote.Matrix) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+func matrixTable(matrix *promote.Matrix) string {
 	header := []string{"RELEASE"}
 	for _, column := range matrix.Environments {
 		header = append(header, column.Name)
 	}
-	row(table, header...)
+	rows := [][]string{header}
 	for _, release := range matrix.Releases {
 		cells := []string{release.Name}
 		for _, column := range matrix.Environments {
 			cells = append(cells, matrixCell(release.Cells[column.Name]))
 		}
-		row(table, cells...)
+		rows = append(rows, cells)
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
-	_, err := io.WriteString(w, matrixNotes(matrix))
-	return err
+	return table(rows)
 }
 
 func matrixCell(cell *promote.Cell) string {
@@ -96,7 +89,7 @@ func matrixCell(cell *promote.Cell) string {
 	if chart == "" && len(values) == 0 {
 		chart = path.Base(cell.Chart)
 	}
-	text := report.Line(strings.TrimSpace(chart+" "+strings.Join(values, ",")), cellWidth)
+	text := layout.Line(strings.TrimSpace(chart+" "+strings.Join(values, ",")), cellWidth)
 	if cell.Pin != "" {
 		text += fmt.Sprintf(" @%.7s", cell.Pin)
 	}
@@ -111,7 +104,7 @@ func matrixNotes(matrix *promote.Matrix) string {
 	var waiting, broken strings.Builder
 	for _, column := range matrix.Environments {
 		if column.Error != "" {
-			fmt.Fprintf(&broken, "  %s\n", report.Line(column.Name+": "+column.Error, noteWidth))
+			fmt.Fprintf(&broken, "  %s\n", layout.Line(column.Name+": "+column.Error, noteWidth))
 		}
 		for _, release := range matrix.Releases {
 			cell, name := release.Cells[column.Name], column.Name+"/"+release.Name
@@ -119,10 +112,10 @@ func matrixNotes(matrix *promote.Matrix) string {
 				continue
 			}
 			if cell.Error != "" {
-				fmt.Fprintf(&broken, "  %s\n", report.Line(name+": "+cell.Error, noteWidth))
+				fmt.Fprintf(&broken, "  %s\n", layout.Line(name+": "+cell.Error, noteWidth))
 			}
 			for _, move := range cell.Waiting {
-				fmt.Fprintf(&waiting, "  %s\n", report.Line(fmt.Sprintf("%s from %s: %s", name, column.PromoteFrom, move), noteWidth))
+				fmt.Fprintf(&waiting, "  %s\n", layout.Line(fmt.Sprintf("%s from %s: %s", name, column.PromoteFrom, move), noteWidth))
 			}
 		}
 	}

@@ -3,28 +3,25 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"kedge/internal/report"
+	"kedge/internal/layout"
 	"kedge/internal/state"
 	"kedge/internal/sync"
 )
 
-func printStatus(w io.Writer, result statusResult) error {
+func statusText(result statusResult) string {
 	var parts []string
 	for _, env := range result.Environments {
 		parts = append(parts, environmentHeading(env)+releaseTable(env)+environmentNotes(env))
 	}
-	_, err := io.WriteString(w, cmp.Or(strings.Join(parts, "\n"), "Nothing has been synced to this cluster.\n"))
-	return err
+	return cmp.Or(strings.Join(parts, "\n"), "Nothing has been synced to this cluster.\n")
 }
 
 func environmentHeading(env environmentStatus) string {
@@ -55,9 +52,7 @@ func releaseTable(env environmentStatus) string {
 	if len(env.Releases) == 0 {
 		return ""
 	}
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	row(table, "RELEASE", "STATE", "REVISION", "COMMIT", "CHART", "DIGEST", "SINCE")
+	rows := [][]string{{"RELEASE", "STATE", "REVISION", "COMMIT", "CHART", "DIGEST", "SINCE"}}
 	for _, r := range env.Releases {
 		cells := statusCells(r.Status)
 		if r.Suspended && r.State != sync.Suspended {
@@ -67,10 +62,9 @@ func releaseTable(env environmentStatus) string {
 		if !r.Since.IsZero() {
 			since = duration.HumanDuration(max(time.Since(r.Since), 0))
 		}
-		row(table, append(cells, fmt.Sprintf("%.19s", r.ChartDigest), since)...)
+		rows = append(rows, append(cells, fmt.Sprintf("%.19s", r.ChartDigest), since))
 	}
-	_ = table.Flush() // writes to memory
-	return text.String()
+	return table(rows)
 }
 
 func environmentNotes(env environmentStatus) string {
@@ -79,7 +73,7 @@ func environmentNotes(env environmentStatus) string {
 		fmt.Fprintf(&notes, "%s: %s\n", env.Environment, env.Problems[problem])
 	}
 	for _, s := range env.Suspensions {
-		fmt.Fprintf(&notes, "%s: %s\n", s.Target(env.Environment), report.Line(s.String(), 1000))
+		fmt.Fprintf(&notes, "%s: %s\n", s.Target(env.Environment), layout.Line(s.String(), 1000))
 	}
 	for _, r := range env.Releases {
 		notes.WriteString(statusNotes(r.Status))
@@ -91,14 +85,6 @@ func environmentNotes(env environmentStatus) string {
 		return ""
 	}
 	return "\n" + notes.String()
-}
-
-// row writes one line of a table for a tabwriter.
-func row(table io.Writer, cells ...string) {
-	for i, cell := range cells {
-		cells[i] = cmp.Or(report.Line(cell, 200), "-")
-	}
-	_, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) // it fails, if at all, when it is flushed
 }
 
 // statusCells gives release, state, revision, commit and chart.

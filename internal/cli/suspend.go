@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os/user"
 	"slices"
 	"strings"
@@ -63,10 +62,7 @@ status and in reports. When it ends, Git's state returns.`,
 		if err := store.ChangeSuspensions(ctx, func(l suspension.List) (suspension.List, error) { return l.With(s), nil }); err != nil {
 			return err
 		}
-		return out.print(s, func(w io.Writer) error {
-			_, err := fmt.Fprintf(w, "%s: %s\n", target, s)
-			return err
-		})
+		return out.printText(s, fmt.Sprintf("%s: %s\n", target, s))
 	}
 	return cmd
 }

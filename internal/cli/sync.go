@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -92,14 +91,14 @@ func agentWithoutRepository(ctx context.Context, a *app, f *engineFlags, config 
 }
 
 func printOutcome(a *app, out *output, outcome *agent.Outcome) error {
-	err := out.printTable(outcome, func(w io.Writer) {
-		if len(outcome.Releases) > 0 {
-			row(w, "RELEASE", "STATE", "REVISION", "COMMIT", "CHART")
-		}
-		for _, s := range outcome.Releases {
-			row(w, statusCells(s)...)
-		}
-	})
+	var rows [][]string
+	if len(outcome.Releases) > 0 {
+		rows = append(rows, []string{"RELEASE", "STATE", "REVISION", "COMMIT", "CHART"})
+	}
+	for _, s := range outcome.Releases {
+		rows = append(rows, statusCells(s))
+	}
+	err := out.printText(outcome, table(rows))
 	for _, s := range outcome.Releases {
 		if notes := statusNotes(s); notes != "" && (s.State != sync.Deployed || len(s.Kept) > 0) {
 			a.stderr.printf("%s", notes)

@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"kedge/internal/environment"
-	"kedge/internal/failure"
 	"kedge/internal/inputs"
 	"kedge/internal/values"
 )
@@ -52,14 +51,6 @@ stands for each encrypted value.`,
 		})
 	}
 	return cmd
-}
-
-func parseReleaseTarget(arg string) (environment.Target, error) {
-	target, err := environment.ParseTarget(arg)
-	if err == nil && target.Release == "" {
-		err = failure.New(failure.Config, "%q names no release", arg).WithHint("give ENV/RELEASE, such as %s/web", target.Environment)
-	}
-	return target, err
 }
 
 func computeValues(ctx context.Context, resolver *inputs.Resolver, release *environment.Release, withDefaults bool) (*values.Computed, error) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -19,10 +18,7 @@ func newVersionCommand(a *app) *cobra.Command {
 	out := a.addOutputFlag(cmd, "text")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		info := buildinfo.Read()
-		return out.print(info, func(w io.Writer) error {
-			_, err := fmt.Fprintf(w, "kedge %s (%s, %s)\n", info.Version, info.Go, info.Platform)
-			return err
-		})
+		return out.printText(info, fmt.Sprintf("kedge %s (%s, %s)\n", info.Version, info.Go, info.Platform))
 	}
 	return cmd
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"kedge/internal/layout"
 	"kedge/internal/markdown"
 )
 
@@ -42,10 +43,10 @@ func (r *Report) Markdown() string {
 func (r *Release) markdown() string {
 	out := fmt.Sprintf("\n#### %s %s\n\n", markdown.Code(r.Target()), r.Action)
 	if r.Action == Failed {
-		return out + markdown.Fence("text", cut(r.Error, maxRelease/4))
+		return out + markdown.Fence("text", layout.Clip(r.Error, maxRelease/4))
 	}
 	if remarks := r.remarks(); len(remarks) > 0 {
-		out += fit(remarks, maxRelease/4, "- …and %d more\n", func(remark string) string { return "- " + markdown.Text(cut(remark, 4*maxLine)) + "\n" }) + "\n"
+		out += fit(remarks, maxRelease/4, "- …and %d more\n", func(remark string) string { return "- " + markdown.Text(layout.Clip(remark, 4*maxLine)) + "\n" }) + "\n"
 	}
 	if len(r.Objects) == 0 {
 		return out
@@ -57,7 +58,7 @@ func (r *Release) markdown() string {
 			lines = append(lines, string(line.Sign)+" "+line.Text)
 		}
 	}
-	block := markdown.Fence("diff", fit(lines, maxRelease, "  …and %d more lines\n", func(line string) string { return cut(line, maxLine) + "\n" }))
+	block := markdown.Fence("diff", fit(lines, maxRelease, "  …and %d more lines\n", func(line string) string { return layout.Clip(line, maxLine) + "\n" }))
 	if len(lines) <= maxOpenLines {
 		return out + block
 	}
@@ -75,11 +76,4 @@ func fit[T any](items []T, size int, more string, format func(T) string) string 
 		out.WriteString(text)
 	}
 	return out.String()
-}
-
-func cut(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
 }

@@ -7,6 +7,8 @@ import (
 	"unicode/utf16"
 
 	"github.com/jenkins-x/go-scm/scm"
+
+	"kedge/internal/layout"
 )
 
 // maxDescription is GitHub's limit, the lowest of the three.
@@ -55,8 +57,5 @@ func shorten(text string) string {
 			kept = append(kept, r)
 		}
 	}
-	if len(kept) > maxDescription {
-		kept = append(kept[:maxDescription-1], '…')
-	}
-	return string(kept)
+	return layout.Line(string(kept), maxDescription)
 }

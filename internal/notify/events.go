@@ -12,7 +12,7 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"kedge/internal/report"
+	"kedge/internal/layout"
 )
 
 // eventsPerReason bounds a batch, so that a thousand upgrades or a fight over a field cost few requests.
@@ -99,7 +99,7 @@ func (e *Events) build(event Event) *corev1.Event {
 	now := metav1.Now()
 	return &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: "kedge-", Namespace: event.Object.Namespace},
-		InvolvedObject: event.Object, Reason: event.Reason, Message: report.Line(event.Message, 1000), Type: kind,
+		InvolvedObject: event.Object, Reason: event.Reason, Message: layout.Line(event.Message, 1000), Type: kind,
 		Source: corev1.EventSource{Component: "kedge"}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
 }

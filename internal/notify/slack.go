@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"kedge/internal/layout"
 	"kedge/internal/report"
 )
 
@@ -40,7 +41,7 @@ func slackText(lines []string) slackMessage {
 		lines = append(lines[:slackLines], fmt.Sprintf("and %d more", more))
 	}
 	for i, line := range lines {
-		lines[i] = report.Line(line, slackWidth)
+		lines[i] = layout.Line(line, slackWidth)
 	}
 	// Slack reads <…> as a link or a mention even in plain text.
 	return slackMessage{Text: strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(strings.Join(lines, "\n"))}

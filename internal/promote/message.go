@@ -9,7 +9,7 @@ import (
 	"kedge/internal/environment"
 	"kedge/internal/gitsource"
 	"kedge/internal/gitwrite"
-	"kedge/internal/report"
+	"kedge/internal/layout"
 )
 
 // RollbackTrailer marks the commit of a rollback. Its value is ENV/RELEASE.
@@ -71,7 +71,7 @@ func moveLines(env string, releases []Moved) (lines []string) {
 	for _, moved := range releases {
 		lines = append(lines, env+"/"+moved.Release)
 		for _, move := range moved.Moves {
-			lines = append(lines, "  "+report.Line(move.String(), maxLine))
+			lines = append(lines, "  "+layout.Line(move.String(), maxLine))
 		}
 	}
 	return lines

@@ -3,11 +3,10 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
-	"unicode"
 
 	"kedge/internal/drift"
+	"kedge/internal/layout"
 )
 
 // Describe gives a finding in a sentence, such as
@@ -19,18 +18,9 @@ func Describe(f drift.Finding) string {
 	}
 	text += fmt.Sprintf(" %s by %s", change(f), writer(f))
 	if f.Stored != "" || f.Live != "" {
-		text += fmt.Sprintf(" (stored %s, live %s)", Line(cmp.Or(f.Stored, "none"), 100), Line(cmp.Or(f.Live, "none"), 100))
+		text += fmt.Sprintf(" (stored %s, live %s)", layout.Line(cmp.Or(f.Stored, "none"), 100), layout.Line(cmp.Or(f.Live, "none"), 100))
 	}
 	return text + ": " + outcome(f)
-}
-
-// Line makes text safe for one line of a terminal, at most width characters long.
-func Line(text string, width int) string {
-	runes := []rune(strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "))
-	if len(runes) > width {
-		runes = append(runes[:width-1], '…')
-	}
-	return string(runes)
 }
 
 func target(f drift.Finding) string { return f.Environment + "/" + f.Release }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"kedge/internal/drift"
+	"kedge/internal/layout"
 	"kedge/internal/markdown"
 )
 
@@ -31,7 +32,7 @@ func markdownFindings(findings []drift.Finding) string {
 	for _, f := range findings {
 		rows = append(rows, []string{
 			markdown.Text(target(f)), markdown.Text(f.Object.String()), markdown.Cell(f.Field), change(f),
-			markdown.Cell(Line(f.Stored, textWidth)), markdown.Cell(Line(f.Live, textWidth)),
+			markdown.Cell(layout.Line(f.Stored, textWidth)), markdown.Cell(layout.Line(f.Live, textWidth)),
 			markdown.Text(writer(f)), when(f), markdown.Text(outcome(f)),
 		})
 	}

@@ -3,24 +3,12 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"kedge/internal/drift"
 	"kedge/internal/suspension"
-)
-
-// The formats in which reports and findings are printed.
-const (
-	Table    = "table"
-	JSON     = "json"
-	Markdown = "markdown"
 )
 
 // Report is an environment's drift at one time, with the repairs since the report before.
@@ -120,65 +108,6 @@ func (s section) heading() string {
 	return s.title
 }
 
-// Write prints a report.
-func Write(w io.Writer, format string, r *Report) error {
-	switch format {
-	case JSON:
-		return writeJSON(w, r)
-	case Markdown:
-		return writeText(w, markdownReport(r))
-	default:
-		return writeText(w, tableReport(r))
-	}
-}
-
-// WriteFindings prints findings; as JSON they are an array.
-func WriteFindings(w io.Writer, format string, findings []drift.Finding) error {
-	switch {
-	case format == JSON:
-		return writeJSON(w, append([]drift.Finding{}, findings...))
-	case len(findings) == 0:
-		return writeText(w, "No drift.\n")
-	case format == Markdown:
-		return writeText(w, markdownFindings(findings))
-	default:
-		return writeText(w, tableFindings(findings))
-	}
-}
-
-// Save puts a report into dir as ID-TIME.json and ID-TIME.md. Each file appears whole.
-func Save(dir string, r *Report) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	for format, extension := range map[string]string{JSON: ".json", Markdown: ".md"} {
-		var text strings.Builder
-		if err := Write(&text, format, r); err != nil {
-			return err
-		}
-		partial := filepath.Join(dir, "."+r.ID+".partial")
-		if err := os.WriteFile(partial, []byte(text.String()), 0o644); err != nil {
-			return err
-		}
-		if err := os.Rename(partial, filepath.Join(dir, r.ID+"-"+r.Time.UTC().Format("20060102T150405Z")+extension)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func writeText(w io.Writer, text string) error {
-	_, err := io.WriteString(w, text)
-	return err
-}
-
-func writeJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
-
 // About returns the part of the report that concerns one release.
 func (r *Report) About(release string) *Report {
 	only := func(findings []drift.Finding) []drift.Finding {
@@ -186,7 +115,7 @@ func (r *Report) About(release string) *Report {
 	}
 	part := *r
 	part.Conflicts, part.Open, part.Repaired = only(r.Conflicts), only(r.Open), only(r.Repaired)
-	part.Suspended = slices.DeleteFunc(slices.Clone(r.Suspended), func(s suspension.Suspension) bool { return s.Release != "" && s.Release != release })
+	part.Suspended = r.Suspended.About(release)
 	part.Totals = Totals{Conflicts: len(part.Conflicts), Open: len(part.Open), Repaired: len(part.Repaired), Suspended: len(part.Suspended)}
 	return &part
 }

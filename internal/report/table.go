@@ -1,12 +1,8 @@
 package report
 
 import (
-	"cmp"
-	"fmt"
-	"strings"
-	"text/tabwriter"
-
 	"kedge/internal/drift"
+	"kedge/internal/layout"
 )
 
 const (
@@ -25,22 +21,18 @@ func tableReport(r *Report) string {
 		text += "\nSuspended\n"
 	}
 	for _, s := range r.Suspended {
-		text += Line(s.Target(r.Environment)+": "+s.String(), textWidth) + "\n"
+		text += layout.Line(s.Target(r.Environment)+": "+s.String(), textWidth) + "\n"
 	}
 	return text
 }
 
 func tableFindings(findings []drift.Finding) string {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "RELEASE\tOBJECT\tFIELD\tCHANGE\tSTORED\tLIVE\tWRITER\tWHEN\tACTION") // writes to memory
+	rows := [][]string{{"RELEASE", "OBJECT", "FIELD", "CHANGE", "STORED", "LIVE", "WRITER", "WHEN", "ACTION"}}
 	for _, f := range findings {
-		cells := []string{target(f), f.Object.String(), f.Field, change(f), Line(f.Stored, valueWidth), Line(f.Live, valueWidth), writer(f), when(f), outcome(f)}
-		for i, cell := range cells {
-			cells[i] = cmp.Or(Line(cell, textWidth), "-")
-		}
-		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
+		rows = append(rows, []string{
+			target(f), f.Object.String(), f.Field, change(f),
+			layout.Line(f.Stored, valueWidth), layout.Line(f.Live, valueWidth), writer(f), when(f), outcome(f),
+		})
 	}
-	_ = table.Flush()
-	return text.String()
+	return layout.Table(rows, textWidth)
 }

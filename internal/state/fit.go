@@ -3,25 +3,17 @@ package state
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"kedge/internal/drift"
+	"kedge/internal/layout"
 	"kedge/internal/sync"
 )
-
-// clip shortens text to at most limit bytes and a mark.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
-}
 
 // fitStatus shortens the free parts of a status until its JSON takes at most size bytes.
 func fitStatus(full sync.Status, size int) sync.Status {
 	short := full
 	for limit := size * 3 / 4; limit > 0 && len(marshal(short)) > size; limit /= 2 {
-		short.Message, short.Hint = clip(full.Message, limit), clip(full.Hint, limit/4)
+		short.Message, short.Hint = layout.Clip(full.Message, limit), layout.Clip(full.Hint, limit/4)
 		if most := limit / 100; len(full.Kept) > most {
 			short.Kept = append(slices.Clone(full.Kept[:most]), fmt.Sprintf("and %d more", len(full.Kept)-most))
 		}
@@ -32,7 +24,7 @@ func fitStatus(full sync.Status, size int) sync.Status {
 // Shorten cuts a finding's values to what a record keeps of them.
 func Shorten(f drift.Finding) drift.Finding {
 	const limit = 300
-	f.Field, f.Stored, f.Live, f.Detail = clip(f.Field, limit), clip(f.Stored, limit), clip(f.Live, limit), clip(f.Detail, limit)
+	f.Field, f.Stored, f.Live, f.Detail = layout.Clip(f.Field, limit), layout.Clip(f.Stored, limit), layout.Clip(f.Live, limit), layout.Clip(f.Detail, limit)
 	return f
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	gosync "sync"
 
+	"kedge/internal/layout"
 	"kedge/internal/sync"
 )
 
@@ -88,7 +89,7 @@ func (l *Ledger) SetProblem(problem Problem, cause string) {
 		if s.Problems == nil {
 			s.Problems = map[Problem]string{}
 		}
-		s.Problems[problem] = clip(cause, maxRecord/32)
+		s.Problems[problem] = layout.Clip(cause, maxRecord/32)
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"kedge/internal/layout"
 	"kedge/internal/sync"
 )
 
@@ -92,7 +93,7 @@ func (s *Store) PassOnPush(ctx context.Context) error {
 
 // Answer ends a request, unless that was withdrawn.
 func (s *Store) Answer(ctx context.Context, request Request, answer Answer) error {
-	answer.Error, answer.Removed = clip(answer.Error, maxRecord/32), newest(answer.Removed, maxRecord/2)
+	answer.Error, answer.Removed = layout.Clip(answer.Error, maxRecord/32), newest(answer.Removed, maxRecord/2)
 	request.Answer = &answer
 	cm := s.encode(kindRequest, kindRequest, request)
 	cm.Name = request.Name

@@ -64,6 +64,11 @@ func (l List) Covering(release string) (Suspension, bool) {
 	return l.Find("")
 }
 
+// About keeps those that cover a release: its own and the environment's.
+func (l List) About(release string) List {
+	return slices.DeleteFunc(slices.Clone(l), func(s Suspension) bool { return s.Release != "" && s.Release != release })
+}
+
 // With adds s, in place of an earlier suspension of its target.
 func (l List) With(s Suspension) List { return append(l.Without(s.Release), s) }
 

@@ -48,11 +48,7 @@ func (f *deployedFlags) with(ctx context.Context, a *app, target string, use fun
 	if d.record, err = d.store.Status(ctx); err != nil {
 		return err
 	}
-	config, err := f.kube.config()
-	if err != nil {
-		return err
-	}
-	if d.client, err = cluster.New(config, cluster.Options{}); err != nil {
+	if d.client, err = f.kube.client(); err != nil {
 		return err
 	}
 	d.env = &environment.Environment{Name: d.target.Environment, ID: d.store.ID()}
