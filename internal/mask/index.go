@@ -17,13 +17,14 @@ type index struct {
 	// seen has the hash of each head ever added, which spares most look-ups in lengths.
 	seen *[1 << 16]bool
 	// short counts the patterns that are shorter than a head, by their first byte.
-	short [256]int
+	short      [256]int
+	beginnings beginnings
 }
 
 type lengthCount struct{ length, patterns int }
 
 func newIndex() index {
-	return index{owners: map[string]int{}, lengths: map[string][]lengthCount{}, seen: new([1 << 16]bool)}
+	return index{owners: map[string]int{}, lengths: map[string][]lengthCount{}, seen: new([1 << 16]bool), beginnings: beginnings{}}
 }
 
 func (x *index) isEmpty() bool { return len(x.owners) == 0 }
@@ -48,6 +49,7 @@ func (x *index) count(pattern string, change int) {
 		x.short[pattern[0]] += change
 		return
 	}
+	x.beginnings.count(pattern, change)
 	head := pattern[:headLength]
 	x.seen[hashOfHead(head)] = true
 	lengths := x.lengths[head]
@@ -70,13 +72,14 @@ func hashOfHead(text string) uint16 {
 	return uint16((uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16 | uint32(text[3])<<24) * goldenRatio >> 16)
 }
 
-// occurrences yields every place where a pattern stands in text.
+// occurrences yields every place where a pattern, or one that was cut short, stands in text.
 func (x *index) occurrences(text string) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		try := func(start, length int) bool {
 			end := start + length
 			return end > len(text) || !x.has(text[start:end]) || yield(span{start, end})
 		}
+		cutEnd := 0
 		for start := range len(text) {
 			for length := 1; length < headLength && x.short[text[start]] > 0; length++ {
 				if !try(start, length) {
@@ -85,6 +88,11 @@ func (x *index) occurrences(text string) iter.Seq[span] {
 			}
 			if len(text)-start < headLength || !x.seen[hashOfHead(text[start:])] {
 				continue
+			}
+			if start >= cutEnd {
+				if cutEnd = start + x.beginnings.cutLength(text[start:]); cutEnd > start && !yield(span{start, cutEnd}) {
+					return
+				}
 			}
 			for _, l := range x.lengths[text[start:start+headLength]] {
 				if !try(start, l.length) {

@@ -117,3 +117,9 @@ func hide(text string, spans []span) string {
 	masked.WriteString(text[done:])
 	return masked.String()
 }
+
+// Replaces reports whether one masked text stands where a secret of the other does. It is
+// then likely a secret too, one that was set by hand and that no Masker knows.
+func Replaces(text, other string) bool {
+	return strings.Count(text, Hidden) < strings.Count(other, Hidden)
+}

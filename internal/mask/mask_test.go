@@ -93,6 +93,12 @@ func TestPartsAndOtherSpellingsAreHidden(t *testing.T) {
 		{b64("decoded-by-chart"), "is decoded-by-chart", "is ***"},
 		{"48291377", "pin: 4.8291377e+07", "pin: ***"},
 		{"truncated-secret", "cannot unmarshal !!str `truncat...` into", "cannot unmarshal !!str `***` into"},
+		{"Tk4f9a8b7c6d5e4f3a2b1c", `label "Tk4f9a8b7c6d!"`, `label "***!"`},
+		{"correct-horse-battery", "got correct-horse... here", "got ***... here"},
+		{"0123456789abcdefghijklmnopqrstuvwxyz", "pod 0123456789abcdefghijklmnopx7k2z", "pod ***x7k2z"},
+		{"Correct-Horse", "correct-horse CORRECT-HORSE", "*** ***"},
+		{"production-db-password", "host production-db is down", "host production-db is down"},
+		{"https://hooks.example.com/services/abc", "https://hooks.example.com/status", "https://hooks.example.com/status"},
 		{"hunter2", "xxhunter2yy", "xx***yy"},
 		{"abc", "redis://u:abc@host/abc-1", "redis://u:***@host/***-1"},
 		{"x7Q", "token-" + b64("x7Q"), "token-***"},
@@ -180,7 +186,7 @@ func TestASecretIsKnownWhileAnyOwnerHasIt(t *testing.T) {
 	}
 	m.Set("prod/db", nil)
 	m.Set("prod/web", nil)
-	if len(m.owners)+len(m.index.owners)+len(m.index.lengths) > 0 {
+	if len(m.owners)+len(m.index.owners)+len(m.index.lengths)+len(m.index.beginnings) > 0 {
 		t.Errorf("left behind: %v %v", m.owners, m.index)
 	}
 }

@@ -16,6 +16,8 @@ const (
 	distinctLength = 8
 	// yamlQuotes is how many bytes of a long value a YAML decoder's error shows before "...".
 	yamlQuotes = 7
+	// longestRecased is the length of a Kubernetes name. Charts change the case of what goes into one.
+	longestRecased = 253
 )
 
 // patternsOf returns the texts that give a secret away, each with its white
@@ -30,6 +32,8 @@ func patternsOf(secret string) []string {
 		// Its base64 is too short for search to tell from a word.
 		encoded := base64.StdEncoding.EncodeToString([]byte(secret))
 		patterns = append(patterns, encoded, strings.TrimRight(encoded, "="))
+	} else if len(whole) <= longestRecased {
+		patterns = append(patterns, strings.ToLower(whole), strings.ToUpper(whole))
 	}
 	if len(whole) > yamlQuotes+len("...") {
 		patterns = append(patterns, whole[:yamlQuotes]+"...")
