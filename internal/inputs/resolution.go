@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"kedge/internal/chart"
@@ -33,6 +34,7 @@ func (j *resolution) source(ctx context.Context) (pkg *chart.Package, err error)
 			if err != nil {
 				return nil, err
 			}
+			j.secrets = append(j.secrets, withoutTypes(document)...)
 			return document.Plain, nil
 		})
 	}
@@ -44,6 +46,17 @@ func (j *resolution) source(ctx context.Context) (pkg *chart.Package, err error)
 		placed = append(placed, e)
 	}
 	return pkg, errors.Join(placed...)
+}
+
+// withoutTypes returns the secrets of a manifest. sops encrypts its kind and
+// apiVersion too, and hiding those would garble the messages of every release.
+func withoutTypes(document *secrets.Document) (texts []string) {
+	for i, text := range document.Texts {
+		if at := document.Paths[i]; !slices.Equal(at, []string{"kind"}) && !slices.Equal(at, []string{"apiVersion"}) {
+			texts = append(texts, text)
+		}
+	}
+	return texts
 }
 
 func (j *resolution) layers(ctx context.Context) ([]*values.Layer, error) {
@@ -105,6 +118,7 @@ func (j *resolution) decryptLayer(ctx context.Context, name string, data []byte)
 	if err != nil {
 		return nil, err
 	}
+	j.secrets = append(j.secrets, document.Texts...)
 	layer, err := values.Parse(name, document.Plain)
 	if err != nil {
 		return nil, err
@@ -120,9 +134,6 @@ func (j *resolution) decrypt(ctx context.Context, name string, data []byte) (*se
 		document, err = secrets.Placeholders(name, data)
 	} else {
 		document, err = j.Keys.Decrypt(ctx, name, data)
-	}
-	if err == nil {
-		j.secrets = append(j.secrets, document.Texts...)
 	}
 	return document, err
 }
