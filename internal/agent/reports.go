@@ -3,11 +3,13 @@ package agent
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"kedge/internal/drift"
+	"kedge/internal/mask"
 	"kedge/internal/notify"
 	"kedge/internal/report"
 )
@@ -36,6 +38,9 @@ func (t *term) driftFound(f drift.Finding) {
 		t.announce(notify.Change{Release: f.Release, State: "conflict", Message: text, Warning: true})
 	}
 	object := corev1.ObjectReference{Kind: f.Object.Kind, Namespace: f.Object.Namespace, Name: f.Object.Name}
+	if strings.Contains(object.Namespace, mask.Hidden) {
+		object = corev1.ObjectReference{}
+	}
 	t.addEvent(notify.Event{Object: object, Reason: driftReason(f.Action), Message: target + ": " + text, Warning: true})
 }
 

@@ -89,10 +89,9 @@ func withoutServerFields(u *unstructured.Unstructured) *unstructured.Unstructure
 	return u
 }
 
-// hideReplacedSecrets hides what a secret replaces, which is likely one that was set by hand and that no masker knows.
 func hideReplacedSecrets(fields []Field) {
 	for i, field := range fields {
-		if field.Action == Changed && strings.Contains(format(field.After), mask.Hidden) && !strings.Contains(format(field.Before), mask.Hidden) {
+		if field.Action == Changed && mask.Replaces(format(field.Before), format(field.After)) {
 			fields[i].Before = mask.Hidden
 		}
 	}

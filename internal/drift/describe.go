@@ -18,9 +18,13 @@ const maxValueLength = 200
 // Describe turns a difference into a finding with masked values, as yet without its release.
 func Describe(masker *mask.Masker, id manifest.ID, d ownership.Difference) Finding {
 	writer, written := d.Writer()
+	stored, live := show(masker, id, d.Field, d.Desired), show(masker, id, d.Field, d.Live)
+	if live != "" && mask.Replaces(live, stored) {
+		live = mask.Hidden
+	}
 	finding := Finding{
 		Object: id, Field: masker.Text(d.Field), Change: Changed, Writer: orUnknown(writer), Written: written, Seen: time.Now(),
-		Stored: show(masker, id, d.Field, d.Desired), Live: show(masker, id, d.Field, d.Live), Detail: d.Reason,
+		Stored: shorten(stored), Live: shorten(live), Detail: d.Reason,
 		Action: map[ownership.Outcome]Action{ownership.Revert: Reported, ownership.Leave: Left, ownership.Conflict: Conflict}[d.Outcome],
 	}
 	switch {
@@ -49,6 +53,10 @@ func show(masker *mask.Masker, id manifest.ID, field string, value any) string {
 		encoded, _ := json.Marshal(masked) // it was decoded from JSON
 		text = string(encoded)
 	}
+	return text
+}
+
+func shorten(text string) string {
 	if runes := []rune(text); len(runes) > maxValueLength {
 		return string(runes[:maxValueLength]) + "…"
 	}

@@ -174,8 +174,11 @@ func (u *unit) relocate(ctx context.Context) error {
 	return apply.Unserved(unserved(), catalog)
 }
 
+// label names a finding's release, and hides a secret in the name of its object.
 func (u *unit) label(finding drift.Finding) drift.Finding {
 	finding.Environment, finding.Release = u.engine.Environment, u.folder()
+	hide := u.engine.Inputs.Masker.Text
+	finding.Object.Namespace, finding.Object.Name, finding.Detail = hide(finding.Object.Namespace), hide(finding.Object.Name), hide(finding.Detail)
 	return finding
 }
 

@@ -47,7 +47,9 @@ func Preview(ctx context.Context, client *cluster.Client, resolver *inputs.Resol
 	var plans []Plan
 	err := survey(ctx, Config{Cluster: client, Inputs: resolver, Only: only}, env, func(ctx context.Context, u *unit) {
 		plan := Plan{Release: u.folder()}
-		plan.Err = u.preview(ctx, &plan)
+		if plan.Err = u.preview(ctx, &plan); plan.Err == nil && len(plan.Changes) > 0 {
+			plan.Err = u.maskHistory(ctx)
+		}
 		slices.SortFunc(plan.Changes, func(a, b Change) int { return a.ID.Compare(b.ID) })
 		mutex.Lock()
 		defer mutex.Unlock()

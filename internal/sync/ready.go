@@ -126,6 +126,9 @@ func (r *rollout) diagnose(ctx context.Context, laggards []drift.Laggard, withLo
 func (r *rollout) explain(ctx context.Context, object apply.Object, state health.Health, withLog bool) string {
 	u := r.unit
 	text := fmt.Sprintf("%s: %s", object.ID, state.Reason)
+	if u.maskHistory(ctx) != nil { // a pod of an earlier revision may quote that one's secrets
+		return text
+	}
 	diagnosis := health.Diagnose(ctx, u.engine.Cluster, object.Resource, object.ID)
 	if diagnosis.Reason != "" && !strings.HasSuffix(diagnosis.Reason, state.Reason) {
 		text += ": " + diagnosis.Reason

@@ -74,6 +74,9 @@ func (u *unit) letGo(ctx context.Context, ids []manifest.ID, uninstall bool) ([]
 		return nil, err
 	}
 	if u.kept, err = apply.LetGo(ctx, u.engine.Cluster, u.owner, unwanted); len(u.kept) > 0 {
+		for i, kept := range u.kept {
+			u.kept[i] = u.engine.Inputs.Masker.Text(kept)
+		}
 		u.log().Info("kept", "objects", u.kept)
 	}
 	return slices.DeleteFunc(unwanted, func(each apply.Unwanted) bool { return each.Kept != "" }), err
