@@ -32,7 +32,8 @@ func widget(version, spec string) string {
 
 func TestWhatServerSideApplyGetsWrongByItself(t *testing.T) {
 	s := newScenario(t)
-	s.push(release("web", "secret: {kept: a, dropped: b}\nobjects:"+deployment("strategy", "", "")))
+	withAccount := strings.Replace(deployment("strategy", "", ""), "containers:", "serviceAccountName: default, containers:", 1)
+	s.push(release("web", "secret: {kept: a, dropped: b}\nobjects:"+withAccount))
 	s.kedge("sync", "prod")
 	s.push(release("web", "secret: {kept: a}\nobjects:"+deployment("strategy", "strategy: {type: Recreate},", "")+
 		deployment("twice", "", `env: [{name: A, value: one}, {name: B, value: "$(A)"}, {name: A, value: two}],
@@ -48,6 +49,7 @@ func TestWhatServerSideApplyGetsWrongByItself(t *testing.T) {
 	s.kedge("sync", "prod")
 	s.has("secret/web", ".data", `{"kept":"YQ=="}`)
 	s.has("deployment/strategy", ".spec.strategy", `{"type":"Recreate"}`)
+	s.has("deployment/strategy", ".spec.template.spec.serviceAccountName", "")
 	s.has("deployment/twice", ".spec.template.spec.containers[0].env", `[{"name":"B","value":"one"},{"name":"A","value":"two"}]`)
 	s.has("deployment/twice", ".spec.template.spec.containers[0].readinessProbe.tcpSocket.port", "80")
 	s.has("service/twice", ".spec.ports[0].targetPort", "80")

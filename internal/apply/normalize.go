@@ -21,6 +21,7 @@ func normalize(object *unstructured.Unstructured) {
 	} else {
 		dropNulls(object.Object, "")
 		delete(object.Object, "status")
+		eachPod(object.Object, nameAccountTwice)
 	}
 	if object.GroupVersionKind() == cluster.Secrets.GroupVersionKind {
 		foldStringData(object.Object)
@@ -29,6 +30,14 @@ func normalize(object *unstructured.Unstructured) {
 		if holder["caBundle"] == "" || holder["caBundle"] == "Cg==" { // a lone newline is the usual placeholder
 			delete(holder, "caBundle")
 		}
+	}
+}
+
+// nameAccountTwice also sets the old name of serviceAccountName. Otherwise the
+// server would, and would restore the account from it when a chart drops the field.
+func nameAccountTwice(_, spec map[string]any) {
+	if name, _ := spec["serviceAccountName"].(string); name != "" {
+		spec["serviceAccount"] = name
 	}
 }
 
