@@ -82,6 +82,19 @@ func TestAFailedHookSaysWhyAndIsNotRepeated(t *testing.T) {
 	s.has("job/setup", ".status.succeeded", "1")
 }
 
+func TestAFailedDeleteHookStopsTheUninstallUntilItIsForced(t *testing.T) {
+	s := newScenario(t)
+	s.push(release("other", ""), release("web", "objects:"+
+		hookJob("name: lock", "pre-delete", "ok", "helm.sh/hook-delete-policy: hook-succeeded")+hookJob("name: save", "pre-delete", "fail", "")))
+	s.kedge("sync", "prod")
+	s.push(removed("web"))
+	for _, flag := range []string{"--force=false", "--force=false", "--force"} {
+		s.contains(s.kedgeExits(1, "sync", "prod/web", flag), "pre-delete hook failed")
+	}
+	s.equal("hooks", s.jobsStarted(s.user), "[lock save lock save]")
+	s.exist("configmap/web")
+}
+
 func TestHooksOfOtherKindsAndOneThatItsTTLRemoves(t *testing.T) {
 	s := newScenario(t)
 	hooks := func(podTag, jobTag string) string {

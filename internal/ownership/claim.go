@@ -33,6 +33,8 @@ func (c Claim) Refusal() error {
 	switch {
 	case c.Owner.Holds(c.Live):
 		return nil
+	case marks.Release == c.Owner.Release && annotations[hookAnnotation] != "":
+		return nil // a hook that the release left behind when another id had it
 	case c.Applied && !markedByRelease(c.Live):
 		return nil // somebody stripped or edited the marks, or recreated the object: that is drift
 	case marks.ID != "" && marks.ID != c.Owner.ID && marks.Release.Name != "":

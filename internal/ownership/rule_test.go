@@ -113,6 +113,7 @@ func TestWhoMayHaveAnObject(t *testing.T) {
 		"a neighbour's":               {marks("prod", "api"), ownership.Claim{Adopt: true, StillRendered: true}, "still renders it"},
 		"handed over by a neighbour":  {marks("prod", "api"), ownership.Claim{}, "<nil>"},
 		"another id's, even if adopt": {marks("dev", "web"), ownership.Claim{Adopt: true}, "environment with id dev"},
+		"its hook, from another id":   {strings.Replace(marks("dev", "web"), "annotations: {", "annotations: {helm.sh/hook: pre-install, ", 1), ownership.Claim{}, "<nil>"},
 		"a hook that Helm left":       {"metadata: {annotations: {helm.sh/hook: pre-install}}", ownership.Claim{Hook: true}, "<nil>"},
 	} {
 		row.claim.Owner = ownership.Owner{ID: "prod", Release: revision.Key{Namespace: "shop", Name: "web"}}

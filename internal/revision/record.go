@@ -66,6 +66,8 @@ type Progress struct {
 	Operation Operation `json:"operation"`
 	// HooksDone counts the operation's hooks that succeeded, in running order.
 	HooksDone int `json:"hooksDone,omitempty"`
+	// Attempt counts how often an uninstall was forced to run its hooks again.
+	Attempt int `json:"attempt,omitempty"`
 	// Applied says that every object was applied and the old ones pruned.
 	Applied bool `json:"applied,omitempty"`
 

@@ -158,7 +158,7 @@ func (r *rollout) state() State {
 }
 
 func (r *rollout) runName(h hook) string {
-	return fmt.Sprintf("%s-%s-%d", r.UID, r.Operation, h.position)
+	return fmt.Sprintf("%s-%s-%d-%d", r.UID, r.Operation, r.Attempt, h.position)
 }
 
 // hookObjects returns a hook's objects, and for each the live one of this run, if it is asked for and there is one.

@@ -20,24 +20,19 @@ func (u *unit) uninstall(ctx context.Context, s situation) error {
 		return err
 	}
 	u.maskStored(latest, content)
-	r := &rollout{Revision: latest, content: content, plan: u.plan(s.settings, nil, nil), resumed: latest.Operation == revision.Delete && !u.force}
-	u.retrying, u.force = latest.Cause != "" && r.resumed, false
-	if latest.Operation != revision.Delete {
-		if content.Leftovers, err = u.leftovers(ctx, nil); err != nil {
-			return err
-		}
-		if !latest.ByKedge() {
-			r.Record = u.next(s, revision.Delete).Record
-		}
-		// Applied now stands for a release that was deployed and stays whole while its pre-delete hooks run.
-		before, _ := hooksFor(content.Hooks, revision.Delete, s.settings)
-		whole := len(before) > 0 && s.history.LastGood().Number != 0
-		r.Status, r.Progress = revision.Uninstalling, revision.Progress{Operation: revision.Delete, Applied: whole}
-		content.Description = "Uninstall under way"
-		if err := r.record(ctx); err != nil {
-			return err
-		}
+	r := &rollout{Revision: latest, content: content, plan: u.plan(s.settings, nil, nil)}
+	switch {
+	case latest.Operation != revision.Delete:
+		err = r.beginUninstall(ctx, s)
+	case s.force && latest.Stage == failure.Hook:
+		err = r.rewindHooks(ctx)
+	default:
+		r.resumed = true
 	}
+	if err != nil {
+		return err
+	}
+	u.retrying, u.force = r.Cause != "" && !s.force, false
 	u.progress(r.Revision, Uninstalling, "deleting %d objects", len(content.Leftovers))
 	err = r.dismantle(ctx)
 	if failed, isSetback := errors.AsType[*setback](err); isSetback && ctx.Err() == nil {
@@ -55,6 +50,32 @@ func (u *unit) uninstall(ctx context.Context, s situation) error {
 	u.shareHistory()
 	u.log().Info("uninstalled")
 	return nil
+}
+
+// beginUninstall marks the latest revision, and notes in it all that is to be deleted.
+func (r *rollout) beginUninstall(ctx context.Context, s situation) (err error) {
+	if r.content.Leftovers, err = r.unit.leftovers(ctx, nil); err != nil {
+		return err
+	}
+	if !r.ByKedge() {
+		r.Record = r.unit.next(s, revision.Delete).Record
+	}
+	// Applied now stands for a release that was deployed and stays whole while its pre-delete hooks run.
+	before, _ := hooksFor(r.content.Hooks, revision.Delete, r.settings)
+	whole := len(before) > 0 && s.history.LastGood().Number != 0
+	r.Status, r.Progress = revision.Uninstalling, revision.Progress{Operation: revision.Delete, Applied: whole}
+	r.content.Description = "Uninstall under way"
+	return r.record(ctx)
+}
+
+// rewindHooks goes back to the first hook of the event that failed, since the failure may have deleted those before it.
+func (r *rollout) rewindHooks(ctx context.Context) error {
+	next := revision.Progress{Operation: revision.Delete, Applied: r.Applied, Attempt: r.Attempt + 1}
+	if before, _ := hooksFor(r.content.Hooks, revision.Delete, r.settings); r.HooksDone >= len(before) {
+		next.HooksDone = len(before)
+	}
+	r.Progress = next
+	return r.record(ctx)
 }
 
 func (r *rollout) dismantle(ctx context.Context) error {
