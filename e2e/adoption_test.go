@@ -88,6 +88,12 @@ func TestAdoptionWaitsUntilFluxHasLetGo(t *testing.T) {
 	s.kubectl("patch", "helmrelease/by-flux", "--type=merge", `--patch={"spec":{"suspend":true}}`)
 	s.kedge("sync", "prod")
 	s.awaitRevision("web", 2, "deployed")
+
+	// If Flux takes it up again, the two don't undo each other for ever.
+	s.kubectl("patch", "helmrelease/by-flux", "--type=merge", `--patch={"spec":{"suspend":false}}`)
+	s.helm("upgrade", "web", "charts/app", "--values=helm-values.yaml")
+	s.contains(s.kedgeExits(1, "sync", "prod"), "Flux HelmRelease $NS/by-flux still manages")
+	s.gone(revisionRef("web", 4))
 }
 
 func TestAReleaseThatFluxStoredElsewhereIsAdoptedWithItsHistory(t *testing.T) {

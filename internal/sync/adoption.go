@@ -16,14 +16,28 @@ import (
 // mayAdopt returns nil if the release may go on from revisions that kedge didn't make.
 func (u *unit) mayAdopt(ctx context.Context, s situation) error {
 	latest := s.history.Latest()
-	if latest.Number == 0 || latest.Owner == s.id || latest.Status == revision.Uninstalled {
+	if latest.Number == 0 || latest.Status == revision.Uninstalled {
 		return nil
+	}
+	if latest.Owner == s.id {
+		return u.notRetakenByFlux(ctx, s)
 	}
 	if !s.settings.Adopt {
 		return failure.New(failure.Ownership, "Helm release %s exists already and is not kedge's", u.key).
 			WithHint("set adopt: true in release.yaml to take it over").Retry()
 	}
 	return u.freeOfFlux(ctx)
+}
+
+// notRetakenByFlux keeps kedge from fighting a HelmRelease that has been resumed since the adoption.
+func (u *unit) notRetakenByFlux(ctx context.Context, s situation) error {
+	if !s.changedByHand() {
+		return nil
+	}
+	if err := u.freeOfFlux(ctx); err != nil && failure.All(err)[0].Stage == failure.Ownership {
+		return err
+	}
+	return nil // a user who may not look for HelmReleases still has manual commands undone
 }
 
 // freeOfFlux refuses a release that Flux still reconciles, or would uninstall.

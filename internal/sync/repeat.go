@@ -14,6 +14,9 @@ func (u *unit) restore(ctx context.Context, s situation) error {
 
 // reinstate undoes a manual Helm command.
 func (u *unit) reinstate(ctx context.Context, s situation) error {
+	if err := u.notRetakenByFlux(ctx, s); err != nil {
+		return err
+	}
 	operation := revision.Rollback
 	if s.uninstalledByHand() {
 		operation = revision.Install
