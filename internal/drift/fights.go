@@ -9,13 +9,14 @@ import (
 
 // A field that a controller writes back this often is contested until it agrees
 // again. A removal has no author and may be a person's, so it takes more rounds,
-// and the repairs resume after a pause.
+// and the repairs resume after a pause, which doubles as long as the fight goes on.
 const (
 	namedRounds   = 3
 	namedWindow   = time.Hour
 	unnamedRounds = 12
 	unnamedWindow = time.Minute
-	unnamedPause  = 5 * time.Minute
+	firstPause    = 2 * time.Second
+	maxPause      = 5 * time.Minute
 )
 
 // wholeObject is the field under which deletions are counted.
@@ -30,6 +31,8 @@ type fight struct {
 	rounds, limit int
 	// ends is when the fight is forgotten; never, for a contested field with a known writer.
 	ends time.Time
+	// pause is how long the repairs last rested.
+	pause time.Duration
 }
 
 // fights counts the repairs of each field.
@@ -48,7 +51,8 @@ func (all *fights) repaired(key fightKey, writerKnown bool, now time.Time) {
 		}
 	}
 	if f.rounds++; f.rounds == f.limit && f.limit == unnamedRounds {
-		f.ends = now.Add(unnamedPause)
+		f.pause = min(max(2*f.pause, firstPause), maxPause)
+		f.ends = now.Add(f.pause)
 	}
 	(*all)[key] = f
 }
@@ -73,10 +77,10 @@ func (all fights) expire(now time.Time) (resumed []manifest.ID, next time.Time) 
 	for key, f := range all {
 		switch paused := f.rounds >= f.limit && f.limit == unnamedRounds; {
 		case f.ends.IsZero():
+		case !now.Before(f.ends) && paused:
+			all[key], resumed = fight{limit: unnamedRounds, ends: now.Add(unnamedWindow), pause: f.pause}, append(resumed, key.object)
 		case !now.Before(f.ends):
-			if delete(all, key); paused {
-				resumed = append(resumed, key.object)
-			}
+			delete(all, key)
 		case paused && (next.IsZero() || f.ends.Before(next)):
 			next = f.ends
 		}
