@@ -9,9 +9,9 @@ import (
 
 	"kedge/internal/environment"
 	"kedge/internal/failure"
-	"kedge/internal/promote"
 	"kedge/internal/state"
 	"kedge/internal/sync"
+	"kedge/internal/trailer"
 )
 
 // Outcome is how a sync ended. Its texts are masked.
@@ -74,7 +74,7 @@ func closedWindow(name string, opens time.Time) error {
 		until = " until " + opens.UTC().Format(time.RFC3339)
 	}
 	return failure.New("", "the sync window is closed%s", until).
-		WithHint("in an emergency, push a commit with the trailer %q", fmt.Sprintf("%s: %s/RELEASE", promote.RollbackTrailer, name))
+		WithHint("in an emergency, push a commit with the trailer %q", fmt.Sprintf("%s: %s/RELEASE", trailer.Rollback, name))
 }
 
 func (t *term) outcome(request state.Request, commit string, statuses []sync.Status, err error) Outcome {

@@ -2,16 +2,13 @@ package agent
 
 import (
 	"slices"
-	"strings"
 
 	"kedge/internal/environment"
 	"kedge/internal/gitsource"
 	"kedge/internal/inputs"
-	"kedge/internal/promote"
 	"kedge/internal/sync"
+	"kedge/internal/trailer"
 )
-
-const confirmTrailer = "Kedge-Confirm-Delete"
 
 // grants is what the trailers of recent commits allow: a test of a folder for each trailer.
 // A trailer speaks for a release as it was when the trailer reached the branch, and for no later change.
@@ -38,7 +35,7 @@ func (t *term) readTrailers(env *environment.Environment, open bool) grants {
 	head := env.Repository.Snapshot
 	commits := recentCommits(head, t.ledger.Summary().TrailersAfter)
 	for _, commit := range commits {
-		confirm, rollback := targets(commit, confirmTrailer, t.name), targets(commit, promote.RollbackTrailer, t.name)
+		confirm, rollback := trailer.Read(commit, trailer.ConfirmDelete, t.name), trailer.Read(commit, trailer.Rollback, t.name)
 		if open {
 			rollback = nil
 		}
@@ -52,15 +49,15 @@ func (t *term) readTrailers(env *environment.Environment, open bool) grants {
 		}
 		before, now := byFolder(then), byFolder(env)
 		if confirm != nil {
-			g.confirm = append(g.confirm, func(folder string) bool { return confirm(folder) && samePlace(before[folder], now[folder]) })
+			g.confirm = append(g.confirm, func(folder string) bool { return confirm.Cover(folder) && samePlace(before[folder], now[folder]) })
 		}
 		if rollback != nil {
 			changed := map[string]bool{}
 			for folder, release := range now {
-				changed[folder] = rollback(folder) && !t.sameInputs(before[folder], release)
+				changed[folder] = rollback.Cover(folder) && !t.sameInputs(before[folder], release)
 			}
 			g.rollback = append(g.rollback, func(folder string) bool {
-				return rollback(folder) && !changed[folder] && samePlace(before[folder], now[folder])
+				return rollback.Cover(folder) && !changed[folder] && samePlace(before[folder], now[folder])
 			})
 		}
 	}
@@ -82,20 +79,6 @@ func recentCommits(head *gitsource.Snapshot, after string) []gitsource.Commit {
 		}
 	}
 	return []gitsource.Commit{tip}
-}
-
-// targets returns a test of the folders that a commit's trailers name in an environment, or nil if they name none.
-func targets(commit gitsource.Commit, key, name string) func(folder string) bool {
-	var folders []string
-	for target := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(commit.Trailers(key), ","), ",", " ")) {
-		if env, folder, _ := strings.Cut(target, "/"); env == name {
-			folders = append(folders, folder)
-		}
-	}
-	if folders == nil {
-		return nil
-	}
-	return func(folder string) bool { return slices.Contains(folders, "") || slices.Contains(folders, folder) }
 }
 
 // arrival returns the commit on the branch itself that brought hash: that very commit, or a merge.

@@ -6,6 +6,7 @@ import (
 
 	"kedge/internal/environment"
 	"kedge/internal/manifest"
+	"kedge/internal/trailer"
 )
 
 // view is one environment on one cluster, with its releases paired across the commits.
@@ -58,8 +59,8 @@ func (v *view) add(base, head *environment.Release, only string) {
 	} else if head == nil {
 		result.Action = Removed
 		if now, err := v.head.Release(base.Folder); err == nil {
-			result.warn(Deletion, "release %s/%s will be uninstalled and replaced by %s/%s, once a Kedge-Confirm-Delete trailer confirms it",
-				base.Namespace, base.Name, now.Namespace, now.Name)
+			result.warn(Deletion, "release %s/%s will be uninstalled and replaced by %s/%s, once a %s trailer confirms it",
+				base.Namespace, base.Name, now.Namespace, now.Name, trailer.ConfirmDelete)
 		} else {
 			result.warn(Deletion, "the release will be uninstalled")
 		}

@@ -10,10 +10,8 @@ import (
 	"kedge/internal/gitsource"
 	"kedge/internal/gitwrite"
 	"kedge/internal/layout"
+	"kedge/internal/trailer"
 )
-
-// RollbackTrailer marks the commit of a rollback. Its value is ENV/RELEASE.
-const RollbackTrailer = "Kedge-Rollback"
 
 const (
 	rollbackSubject = "Roll back "
@@ -41,7 +39,7 @@ func rollbackCommit(now *state, to string, moves []Move, files changes) *gitwrit
 		Files:    files,
 		Subject:  fmt.Sprintf("%s%s to %s", rollbackSubject, now.target, short(to)),
 		Body:     moveLines(now.target.Environment, []Moved{{Release: now.target.Release, Moves: moves}}),
-		Trailers: []string{RollbackTrailer + ": " + now.target.String()},
+		Trailers: []string{trailer.Rollback + ": " + now.target.String()},
 		Topic:    topic(now.repo, "rollback", now.target.Environment, now.target.Release),
 	}
 }
@@ -57,14 +55,8 @@ func restoredCommit(commit gitsource.Commit, target environment.Target) string {
 
 // undoes reports whether a commit that changed the release is a rollback, by kedge, by trailer or by git revert.
 func undoes(commit gitsource.Commit, target environment.Target) bool {
-	for _, trailer := range commit.Trailers(RollbackTrailer) {
-		for named := range strings.FieldsSeq(strings.ReplaceAll(trailer, ",", " ")) {
-			if named == target.String() || named == target.Environment {
-				return true
-			}
-		}
-	}
-	return restoredCommit(commit, target) != "" || strings.Contains(commit.Message, gitRevert)
+	return trailer.Read(commit, trailer.Rollback, target.Environment).Cover(target.Release) ||
+		restoredCommit(commit, target) != "" || strings.Contains(commit.Message, gitRevert)
 }
 
 func moveLines(env string, releases []Moved) (lines []string) {

@@ -9,6 +9,7 @@ import (
 	"kedge/internal/environment"
 	"kedge/internal/failure"
 	"kedge/internal/gitsource"
+	"kedge/internal/trailer"
 )
 
 // refuseRolledBack fails for each release whose promoted inputs are ones that a rollback took out of the target.
@@ -16,7 +17,7 @@ func (j *promotion) refuseRolledBack(ctx context.Context, promoted []*environmen
 	if j.Force {
 		return nil
 	}
-	commits, err := j.repo.Snapshot.Search(RollbackTrailer, rollbackSubject+j.To+"/", gitRevert)
+	commits, err := j.repo.Snapshot.Search(trailer.Rollback, rollbackSubject+j.To+"/", gitRevert)
 	if err != nil {
 		return err
 	}
