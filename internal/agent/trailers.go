@@ -47,7 +47,7 @@ func (t *term) readTrailers(env *environment.Environment, open bool) grants {
 			t.log.Warn("a commit's trailer is ignored", "commit", commit.Hash, "error", err)
 			continue
 		}
-		before, now := byFolder(then), byFolder(env)
+		before, now := environment.ByFolder(then.Releases), environment.ByFolder(env.Releases)
 		if confirm != nil {
 			g.confirm = append(g.confirm, func(folder string) bool { return confirm.Cover(folder) && samePlace(before[folder], now[folder]) })
 		}
@@ -110,14 +110,6 @@ func (t *term) environmentAt(env *environment.Environment, snapshot *gitsource.S
 		return env, nil
 	}
 	return t.loader.Load(environment.Repository{Snapshot: snapshot, Root: t.Root}, t.name, t.Cluster)
-}
-
-func byFolder(env *environment.Environment) map[string]*environment.Release {
-	releases := make(map[string]*environment.Release, len(env.Releases))
-	for _, r := range env.Releases {
-		releases[r.Folder] = r
-	}
-	return releases
 }
 
 // samePlace takes nil for a release that is not there.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -153,8 +152,7 @@ type chartCheck struct {
 // untouched tells from object ids that a release's inputs are the same, without parsing its
 // values or fetching its chart. Only resolving can tell that of templates and manifests.
 func (c *comparer) untouched(ctx context.Context, p *pair) bool {
-	isTemplate := func(layer environment.Layer) bool { return strings.HasSuffix(layer.Path, ".gotmpl") }
-	if p.base.Fingerprint != p.head.Fingerprint || p.head.Manifests != "" || slices.ContainsFunc(p.head.Layers, isTemplate) {
+	if p.base.Fingerprint != p.head.Fingerprint || p.head.Manifests != "" || slices.ContainsFunc(p.head.Layers, environment.Layer.IsTemplate) {
 		return false
 	}
 	if p.head.Chart.Path == "" {

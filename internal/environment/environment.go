@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"kedge/internal/failure"
@@ -87,6 +86,15 @@ func (e *Environment) Select(folder string) ([]*Release, error) {
 	return []*Release{release}, nil
 }
 
+// ByFolder indexes releases of one environment.
+func ByFolder(releases []*Release) map[string]*Release {
+	index := make(map[string]*Release, len(releases))
+	for _, r := range releases {
+		index[r.Folder] = r
+	}
+	return index
+}
+
 func indexOf(releases []*Release, folder string) (int, bool) {
 	return slices.BinarySearchFunc(releases, folder, func(r *Release, folder string) int { return cmp.Compare(r.Folder, folder) })
 }
@@ -140,20 +148,3 @@ func folders(files gitsource.Files, dir string, entries []gitsource.Entry) []git
 	slices.SortFunc(found, func(a, b gitsource.Entry) int { return cmp.Compare(a.Name, b.Name) })
 	return found
 }
-
-// Target is an environment, or one release of it.
-type Target struct{ Environment, Release string }
-
-// ParseTarget reads ENV or ENV/RELEASE. A slash at the end, as shells complete it, is dropped.
-func ParseTarget(text string) (Target, error) {
-	parts := strings.Split(strings.TrimSuffix(text, "/"), "/")
-	if len(parts) > 2 || slices.ContainsFunc(parts, func(part string) bool { return part == "" || isHidden(part) }) {
-		return Target{}, failure.New(failure.Config, "%q is not a target", text).
-			WithHint("give ENV or ENV/RELEASE, such as prod/web for environments/prod/web")
-	}
-	parts = append(parts, "")
-	return Target{Environment: parts[0], Release: parts[1]}, nil
-}
-
-// String reads as ENV or ENV/RELEASE.
-func (t Target) String() string { return path.Join(t.Environment, t.Release) }

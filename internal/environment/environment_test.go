@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"kedge/internal/chart"
 	"kedge/internal/failure"
 	"kedge/internal/gitsource"
 	"kedge/internal/testbed/gittest"
@@ -301,7 +302,7 @@ func FuzzLoad(f *testing.F) {
 	f.Fuzz(func(t *testing.T, release, environment string) {
 		all, _ := NewLoader().LoadAll(with(base, files{web + "release.yaml": release + "\n", prod + "environment.yaml": environment + "\n"}), "prod")
 		for _, env := range all {
-			if r := env.Releases[0]; r.Err == nil && (r.Name == "" || r.Namespace == "" || r.Chart == ChartSource{} && r.Manifests == "") {
+			if r := env.Releases[0]; r.Err == nil && (r.Name == "" || r.Namespace == "" || r.Chart == chart.Ref{} && r.Manifests == "") {
 				t.Errorf("an incomplete release has no error: %+v", r)
 			}
 		}

@@ -34,7 +34,8 @@ func Locate(root, from, written string) (string, error) {
 	return located, nil
 }
 
-func within(dir, name string) bool {
+// Within reports whether name is dir or lies below it. Both are clean paths from the repository's root.
+func Within(dir, name string) bool {
 	return dir == "." || strings.HasPrefix(name, dir) && (len(name) == len(dir) || name[len(dir)] == '/')
 }
 

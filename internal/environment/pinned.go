@@ -27,9 +27,9 @@ type pinnedFiles struct {
 // route returns the commit that answers for a path, and the path in it. A nil
 // commit means a folder in which some files come from each.
 func (p *pinnedFiles) route(name string) (*gitsource.Snapshot, string, error) {
-	if within(p.dir, name) {
+	if Within(p.dir, name) {
 		direct, err := p.head.RealPath(name)
-		if err != nil || within(p.dir, direct) {
+		if err != nil || Within(p.dir, direct) {
 			return p.head, name, nil //nolint:nilerr // reading from the head reports it
 		}
 		name = direct

@@ -16,7 +16,7 @@ type Release struct {
 	// Err says why the release can't be used. It must then be left as it is.
 	Err error
 
-	Chart     ChartSource
+	Chart     chart.Ref
 	Manifests string
 	Layers    []Layer // in the order in which they merge
 	Patches   []render.Patch
@@ -58,9 +58,6 @@ type Origin struct {
 
 // Target returns the release's name in Git.
 func (r *Release) Target() Target { return Target{Environment: r.Environment, Release: r.Folder} }
-
-// ChartSource names a chart in the repository, or in a chart repository or registry.
-type ChartSource = chart.Ref
 
 // Layer is one file of values.
 type Layer struct {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"kedge/internal/chart"
 	"kedge/internal/failure"
 	"kedge/internal/render"
 	"kedge/internal/spelling"
@@ -12,32 +13,32 @@ import (
 )
 
 func (f *folder) readSource() {
-	chart := f.spec.Chart
+	spec := f.spec.Chart
 	f.SourceLine = max(f.doc.Line("chart"), f.doc.Line("manifests"))
 	switch {
 	case f.doc.Misread("chart") || f.doc.Misread("manifests"):
-	case chart != nil && f.spec.Manifests != "":
+	case spec != nil && f.spec.Manifests != "":
 		f.doc.fail(key{"manifests"}, "a release has either a chart or manifests").WithHint("remove one, or make two releases")
 	case f.spec.Manifests != "":
 		f.Manifests, _, _ = f.locate(key{"manifests"}, f.spec.Manifests)
-	case chart == nil:
+	case spec == nil:
 		f.doc.fail(key{"chart"}, "the release has no source").
 			WithHint("add chart: {path: /charts/NAME}, chart: {repo: URL, name: NAME, version: VERSION} or manifests: ./FOLDER")
-	case chart.Path == "":
-		f.readRemoteChart(chart)
-	case *chart != chartSpec{Path: chart.Path}:
+	case spec.Path == "":
+		f.readRemoteChart(spec)
+	case *spec != chartSpec{Path: spec.Path}:
 		f.doc.fail(key{"chart", "path"}, "a chart with a path takes no repo, name, version or digest").
 			WithHint("keep path for a chart in this repository, or the others for a fetched one")
 	default:
-		f.Chart.Path, _, _ = f.locate(key{"chart", "path"}, chart.Path)
+		f.Chart.Path, _, _ = f.locate(key{"chart", "path"}, spec.Path)
 	}
 }
 
-func (f *folder) readRemoteChart(chart *chartSpec) {
+func (f *folder) readRemoteChart(spec *chartSpec) {
 	at := key{"chart"}
-	address, err := url.Parse(chart.Repo)
+	address, err := url.Parse(spec.Repo)
 	switch {
-	case chart.Repo == "":
+	case spec.Repo == "":
 		f.doc.fail(at, "the chart has neither a path nor a repo").WithHint("add path: /charts/NAME, or repo: with an https:// or oci:// address")
 		return
 	case err != nil || address.Host == "" || !slices.Contains([]string{"https", "http", "oci"}, address.Scheme):
@@ -48,16 +49,16 @@ func (f *folder) readRemoteChart(chart *chartSpec) {
 		f.doc.fail(at.with("repo"), "the chart's repo has credentials in its address").WithHint("remove them from Git, and give them to kedge; see kedge run --help")
 		return
 	}
-	if chart.Name == "" {
+	if spec.Name == "" {
 		f.doc.fail(at.with("name"), "the chart has no name").WithHint("add name: under chart:; repo is the address without the chart's name")
 	}
-	if chart.Version == "" {
+	if spec.Version == "" {
 		f.doc.fail(at.with("version"), "the chart has no version").WithHint("add an exact version: under chart:")
 	}
-	if sum, named := strings.CutPrefix(chart.Digest, "sha256:"); chart.Digest != "" && (!named || len(sum) != 64 || !isHex(sum)) {
+	if sum, named := strings.CutPrefix(spec.Digest, "sha256:"); spec.Digest != "" && (!named || len(sum) != 64 || !isHex(sum)) {
 		f.doc.fail(at.with("digest"), "the chart's digest is malformed").WithHint("write sha256: and 64 hexadecimal digits")
 	}
-	f.Chart = ChartSource{Repo: chart.Repo, Name: chart.Name, Version: chart.Version, Digest: chart.Digest}
+	f.Chart = chart.Ref{Repo: spec.Repo, Name: spec.Name, Version: spec.Version, Digest: spec.Digest}
 }
 
 func isHex(text string) bool { return strings.Trim(text, "0123456789abcdef") == "" }

@@ -24,8 +24,8 @@ var readFileCall = sync.OnceValue(func() *regexp.Regexp { return regexp.MustComp
 // findUnused notes the folder's YAML files that the release has no use for.
 func (f *folder) findUnused() error {
 	source := f.Chart.Path + f.Manifests
-	ownSource := source != "" && (within(f.Dir, source) || within(source, f.Dir))
-	if ownSource && within(source, f.Dir) {
+	ownSource := source != "" && (Within(f.Dir, source) || Within(source, f.Dir))
+	if ownSource && Within(source, f.Dir) {
 		return nil
 	}
 	// A source in a subfolder may draw on other subfolders, as kustomize bases and file:// charts do.

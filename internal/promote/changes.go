@@ -73,5 +73,3 @@ func readIfAny(files gitsource.Files, name string) ([]byte, error) {
 func isSecret(name string, data []byte) bool {
 	return secrets.IsEncrypted(data) || environment.Layer{Path: name}.IsSecret() && !strings.Contains(name, "/templates/")
 }
-
-func within(dir, name string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }

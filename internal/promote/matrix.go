@@ -54,7 +54,7 @@ func ReadMatrix(loader *environment.Loader, repo environment.Repository) (*Matri
 		if env, err := loadAny(loader, repo, names[i]); err != nil {
 			columns[i] = Column{Name: names[i], Error: err.Error()}
 		} else {
-			columns[i], loaded[i] = Column{Name: names[i], PromoteFrom: env.PromoteFrom}, byFolder(env)
+			columns[i], loaded[i] = Column{Name: names[i], PromoteFrom: env.PromoteFrom}, environment.ByFolder(env.Releases)
 		}
 	})
 	cells := make([]map[string]*Cell, len(names))

@@ -90,7 +90,7 @@ func (p *Planner) setPins(ctx context.Context, repo environment.Repository, targ
 	if env, err = loadAny(loader, files.over(repo), target.Environment); err != nil {
 		return nil, err
 	}
-	edited := byFolder(env)
+	edited := environment.ByFolder(env.Releases)
 	var affected []*environment.Release
 	for _, old := range releases {
 		r := edited[old.Folder]

@@ -121,7 +121,7 @@ func (j *promotion) moveAll(ctx context.Context, from, to *environment.Environme
 			folders = append(folders, release.Folder)
 		}
 	}
-	targets := byFolder(to)
+	targets := environment.ByFolder(to.Releases)
 	var lacking []string
 	var errs []error
 	for _, folder := range folders {
@@ -143,14 +143,6 @@ func (j *promotion) moveAll(ctx context.Context, from, to *environment.Environme
 		j.plan.warn("%s lacks %s; a release is added only when it is named, as in: kedge promote %s %s %s", j.To, list(lacking), j.From, j.To, lacking[0])
 	}
 	return errors.Join(errs...)
-}
-
-func byFolder(env *environment.Environment) map[string]*environment.Release {
-	releases := make(map[string]*environment.Release, len(env.Releases))
-	for _, release := range env.Releases {
-		releases[release.Folder] = release
-	}
-	return releases
 }
 
 // check refuses a promotion that doesn't render, repeats a mistake, or comes from a source that isn't well.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"kedge/internal/environment"
 	"kedge/internal/gitsource"
 	"kedge/internal/yamledit"
 )
@@ -153,6 +154,6 @@ func (r *restoration) beyondReach() []string {
 	dir := r.now.release().Dir
 	return slices.DeleteFunc(r.then.differingFrom(r.now), func(name string) bool {
 		data, _ := r.now.repo.Snapshot.ReadFile(name) // a folder is no secret
-		return !within(path.Dir(dir), name) || within(dir, name) || isSecret(name, data)
+		return !environment.Within(path.Dir(dir), name) || environment.Within(dir, name) || isSecret(name, data)
 	})
 }

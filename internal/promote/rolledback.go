@@ -21,7 +21,7 @@ func (j *promotion) refuseRolledBack(ctx context.Context, promoted []*environmen
 	if err != nil {
 		return err
 	}
-	open := byFolder(&environment.Environment{Releases: promoted})
+	open := environment.ByFolder(promoted)
 	var errs []error
 	for _, commit := range commits {
 		before, after, err := j.around(commit)

@@ -15,7 +15,7 @@ import (
 // scaffold plans a release that the target lacks: the source's release.yaml
 // without what belongs to the source's environment, and its version.yaml.
 func (j *promotion) scaffold(source *environment.Release) error {
-	if own := source.Chart.Path + source.Manifests; within(j.repo.Dir(j.From), own) {
+	if own := source.Chart.Path + source.Manifests; environment.Within(j.repo.Dir(j.From), own) {
 		return failure.New(failure.Config, "%s takes its objects from %s, which belongs to %s and is not copied", source.Target(), own, j.From).
 			At(source.File, source.SourceLine).WithHint("move that folder out of environments/, or add %s/%s by hand", j.To, source.Folder)
 	}
@@ -65,7 +65,7 @@ func (j *promotion) travels(source *environment.Release, name string) bool {
 		return true
 	}
 	data, err := source.Files.ReadFile(name)
-	return err == nil && !within(j.repo.Dir(j.From), name) && !isSecret(name, data)
+	return err == nil && !environment.Within(j.repo.Dir(j.From), name) && !isSecret(name, data)
 }
 
 // keepSharedLayers drops from a values: list the layers that don't travel.
@@ -82,7 +82,7 @@ func (j *promotion) keepSharedLayers(source *environment.Release, data []byte) (
 		return err != nil || !j.travels(source, located)
 	})
 	for i, layer := range listed.Values {
-		if located, _ := environment.Locate(source.Root, source.File, layer); within(source.Dir, located) {
+		if located, _ := environment.Locate(source.Root, source.File, layer); environment.Within(source.Dir, located) {
 			listed.Values[i] = path.Base(located)
 		}
 	}

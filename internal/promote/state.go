@@ -106,7 +106,7 @@ func (s *state) watched() []string {
 		paths = append(paths, release.Paths()...)
 	}
 	if s.exists() && s.release().Pin != "" {
-		paths = slices.DeleteFunc(paths, func(name string) bool { return !within(env, name) })
+		paths = slices.DeleteFunc(paths, func(name string) bool { return !environment.Within(env, name) })
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)

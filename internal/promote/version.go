@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"kedge/internal/chart"
 	"kedge/internal/environment"
 	"kedge/internal/gitsource"
 	"kedge/internal/yamledit"
@@ -56,7 +57,7 @@ func readLayer(r *environment.Release, layer environment.Layer) ([]byte, error) 
 type chartField struct{ key, old, next string }
 
 // chartFields lists the fields that differ. A chart in the repository has none: it moves with the pin.
-func chartFields(old, next environment.ChartSource) []chartField {
+func chartFields(old, next chart.Ref) []chartField {
 	if old.Repo == "" || next.Repo == "" {
 		return nil
 	}
@@ -64,7 +65,7 @@ func chartFields(old, next environment.ChartSource) []chartField {
 	return slices.DeleteFunc(fields, func(f chartField) bool { return f.old == f.next })
 }
 
-func chartMoves(old, next environment.ChartSource) (moves []Move) {
+func chartMoves(old, next chart.Ref) (moves []Move) {
 	for _, field := range chartFields(old, next) {
 		moves = append(moves, Move{What: "chart " + field.key, From: field.old, To: field.next})
 	}
@@ -112,7 +113,7 @@ func fileMoves(name string, before, after []byte) []Move {
 // sharedChanges lists the files that a pin covers for r, and that differ in another view of the repository.
 func sharedChanges(r *environment.Release, view gitsource.Files, also ...string) []string {
 	return slices.DeleteFunc(r.Changes(view, also...), func(name string) bool {
-		if within(path.Dir(r.Dir), name) {
+		if environment.Within(path.Dir(r.Dir), name) {
 			return true
 		}
 		before, _ := r.Files.ReadFile(name) // what can't be read counts as changed
