@@ -145,7 +145,6 @@ func withoutKeys(name string, data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	ciphertexts := regexp.MustCompile(`ENC\[[^\]]*\]`).FindAll(data, -1)
 	lines := bytes.FieldsFunc(document.Plain, func(r rune) bool { return r == '\n' })
-	return bytes.Join(append(ciphertexts, lines...), []byte("\n")), nil
+	return bytes.Join(append(secrets.Ciphertexts(data), lines...), []byte("\n")), nil
 }

@@ -7,14 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
 
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	"sigs.k8s.io/yaml"
 
 	"kedge/internal/failure"
+	"kedge/internal/yamlfile"
 )
 
 const (
@@ -32,11 +31,8 @@ func decode(file File, into any) error {
 	if err == nil {
 		return nil
 	}
-	if match := regexp.MustCompile(`yaml: line (\d+): (.*)`).FindStringSubmatch(err.Error()); match != nil {
-		line, _ := strconv.Atoi(match[1])
-		return failure.New(failure.Source, "%s", match[2]).At(file.Origin, line)
-	}
-	return failure.New(failure.Source, "%w", err).At(file.Origin, 0)
+	line, cause := yamlfile.Fault(err)
+	return failure.New(failure.Source, "%s", cause).At(file.Origin, line)
 }
 
 func decodeMetadata(file File) (*chartv2.Metadata, error) {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -21,20 +20,8 @@ type claim = manifest.Object
 // noteClaims leaves out crds/, which releases share, and hooks, which no release owns.
 func (o *outcome) noteClaims(result *render.Result) {
 	for _, object := range slices.Concat(result.CRDs, result.Objects) {
-		if object.ID.Kind != "CustomResourceDefinition" {
-			continue
-		}
-		var crd struct {
-			Spec struct {
-				Group string `json:"group"`
-				Scope string `json:"scope"`
-				Names struct {
-					Kind string `json:"kind"`
-				} `json:"names"`
-			} `json:"spec"`
-		}
-		if json.Unmarshal(object.JSON, &crd) == nil && crd.Spec.Scope == "Cluster" {
-			o.clusterKinds = append(o.clusterKinds, schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind})
+		if crd, is := object.Definition(); is && crd.Scope == "Cluster" {
+			o.clusterKinds = append(o.clusterKinds, schema.GroupKind{Group: crd.Group, Kind: crd.Names.Kind})
 		}
 	}
 	for _, object := range result.Objects {

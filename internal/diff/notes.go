@@ -1,15 +1,16 @@
 package diff
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"kedge/internal/environment"
 	"kedge/internal/inputs"
 	"kedge/internal/mask"
+	"kedge/internal/secrets"
 )
 
 func (r *Release) note(format string, args ...any) {
@@ -76,11 +77,14 @@ func encryptedBooleans(in *inputs.Inputs) []string {
 	if len(in.SecretPaths) == 0 {
 		return nil
 	}
-	boolean := regexp.MustCompile(`ENC\[[^\]]*,type:bool\]`)
 	var found []string
 	for _, layer := range in.Release.Layers {
 		text, _ := in.Release.Files.ReadFile(layer.Path) // it has just been read
-		found = append(found, boolean.FindAllString(string(text), -1)...)
+		for _, ciphertext := range secrets.Ciphertexts(text) {
+			if bytes.HasSuffix(ciphertext, []byte(",type:bool]")) {
+				found = append(found, string(ciphertext))
+			}
+		}
 	}
 	slices.Sort(found)
 	return found

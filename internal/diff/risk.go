@@ -48,7 +48,7 @@ func (r *Release) assessObjects() {
 		case o.Action == Kept, o.Action == Moved, o.Action == Removed && o.Hook:
 		case o.Action == Removed:
 			r.warn(Deletion, "%s will be deleted", o.ID)
-		case isDefinition(o.ID):
+		case o.ID.IsDefinition():
 			r.warn(CRD, "%s will be %s, for the whole cluster", o.ID, o.Action)
 		case o.Group == "rbac.authorization.k8s.io":
 			r.warn(RBAC, "%s will be %s", o.ID, o.Action)
@@ -56,10 +56,6 @@ func (r *Release) assessObjects() {
 			r.warn(Restart, "%s will restart its pods", o.ID)
 		}
 	}
-}
-
-func isDefinition(id manifest.ID) bool {
-	return id.Group == "apiextensions.k8s.io" && id.Kind == "CustomResourceDefinition"
 }
 
 func runsPods(id manifest.ID) bool {

@@ -138,6 +138,12 @@ func (j *resolution) decrypt(ctx context.Context, name string, data []byte) (*se
 	return document, err
 }
 
+// templateData is the dot of a templated layer.
+type templateData struct {
+	Environment, Cluster, Release string
+	Vars                          map[string]any
+}
+
 func (j *resolution) expand(ctx context.Context, name string, data []byte) ([]byte, error) {
 	text, err := yamlfile.Text(data)
 	if err != nil {
@@ -147,7 +153,7 @@ func (j *resolution) expand(ctx context.Context, name string, data []byte) ([]by
 	expansion, err := j.Renderer.Execute(ctx, render.Template{
 		File:     name,
 		Text:     string(text),
-		Data:     map[string]any{"Environment": release.Environment, "Cluster": release.Cluster, "Release": release.Folder, "Vars": release.Vars},
+		Data:     templateData{Environment: release.Environment, Cluster: release.Cluster, Release: release.Folder, Vars: release.Vars},
 		ReadFile: func(written string) ([]byte, error) { return j.readFile(name, written) },
 	})
 	for _, e := range failure.All(err) {

@@ -49,5 +49,5 @@ func upgradeHooks(result *render.Result) (names []string) {
 }
 
 func definitions(result *render.Result) []manifest.Object {
-	return slices.DeleteFunc(slices.Concat(result.CRDs, result.Objects), func(o manifest.Object) bool { return o.ID.Kind != "CustomResourceDefinition" })
+	return slices.DeleteFunc(slices.Concat(result.CRDs, result.Objects), func(o manifest.Object) bool { return !o.ID.IsDefinition() })
 }

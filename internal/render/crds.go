@@ -1,8 +1,6 @@
 package render
 
 import (
-	"encoding/json"
-
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 
 	"kedge/internal/chart"
@@ -37,23 +35,10 @@ func (l *loadedChart) definitions(root *chartv2.Chart, raw bool) (output, error)
 func servedVersions(crds []manifest.Object) []string {
 	var served []string
 	for _, crd := range crds {
-		var definition struct {
-			Spec struct {
-				Group    string
-				Names    struct{ Kind string }
-				Versions []struct {
-					Name   string
-					Served bool
-				}
-			}
-		}
-		// The API server will say what is wrong with a malformed one.
-		if crd.ID.Kind != "CustomResourceDefinition" || json.Unmarshal(crd.JSON, &definition) != nil {
-			continue
-		}
-		for _, version := range definition.Spec.Versions {
-			if groupVersion := definition.Spec.Group + "/" + version.Name; version.Served {
-				served = append(served, groupVersion, groupVersion+"/"+definition.Spec.Names.Kind)
+		definition, _ := crd.Definition() // the API server will say what is wrong with a malformed one
+		for _, version := range definition.Versions {
+			if groupVersion := definition.Group + "/" + version.Name; version.Served {
+				served = append(served, groupVersion, groupVersion+"/"+definition.Names.Kind)
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"kedge/internal/manifest"
+	"kedge/internal/yamlfile"
 )
 
 // document is one YAML document of a release, parsed once.
@@ -87,7 +88,7 @@ func parseStream(name, stream string, fail func(line int, cause string) error) (
 	for start, text := range splitDocuments(stream) {
 		d, err := newDocument(name, text)
 		if err != nil {
-			line, cause := yamlFault(err)
+			line, cause := yamlfile.Fault(err)
 			return nil, fail(start+max(line, 1)-1, cause)
 		}
 		documents = append(documents, d)

@@ -76,18 +76,3 @@ func withoutFragments(cause string) string {
 	}
 	return before + "line " + regexp.MustCompile(`".*"|'.*'|<.*>|U\+\w+`).ReplaceAllString(reason, "…")
 }
-
-// yamlFault returns the line and the cause of a YAML error, without the pieces of content that some quote.
-func yamlFault(err error) (line int, cause string) {
-	cause = err.Error()
-	if match := regexp.MustCompile(`(?s)yaml: (?:line (\d+): )?(.*)`).FindStringSubmatch(cause); match != nil {
-		line, _ = strconv.Atoi(match[1])
-		cause = match[2]
-	}
-	for _, quoting := range []string{"unknown anchor", "invalid map key", "unsupported map key", "cannot decode"} {
-		if strings.Contains(cause, quoting) {
-			return line, quoting + "; a value may need quotes"
-		}
-	}
-	return line, cause
-}

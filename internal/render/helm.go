@@ -61,7 +61,8 @@ func (w *worker) renderChart(j *renderJob) (output, error) {
 		return output{}, err
 	}
 	out.Notes = notes
-	return out, out.fill(j, documents, root.Metadata, root.Values)
+	err = out.fill(j, documents, root.Metadata, root.Values)
+	return out, err
 }
 
 func (w *worker) runTemplates(j *renderJob, loaded *loadedChart, root *chartv2.Chart, values map[string]any, capabilities *common.Capabilities) (map[string]string, error) {

@@ -15,6 +15,7 @@ import (
 
 	"kedge/internal/failure"
 	"kedge/internal/manifest"
+	"kedge/internal/values"
 )
 
 func TestSubchartsFollowEachReleasesValues(t *testing.T) {
@@ -82,7 +83,7 @@ func TestManifestAndHooksAreHelms(t *testing.T) {
 		}
 		got := mustRender(t, requestFor(t, chartOf(content), ""))
 		objects, _ := manifest.Parse(want.String())
-		if diff := cmp.Diff(want.String(), got.Manifest) + cmp.Diff(objects, got.Objects) + cmp.Diff(compact(hooks), compact(got.Hooks)); diff != "" {
+		if diff := cmp.Diff(want.String(), got.Manifest) + cmp.Diff(objects, got.Objects) + cmp.Diff(values.JSON(hooks), values.JSON(got.Hooks)); diff != "" {
 			rt.Fatal(diff)
 		}
 	})

@@ -14,6 +14,7 @@ import (
 	"kedge/internal/chart"
 	"kedge/internal/failure"
 	"kedge/internal/manifest"
+	"kedge/internal/yamlfile"
 )
 
 // content identifies a file by where its bytes lie. Helm copies and renames
@@ -81,7 +82,7 @@ func loadFailure(pkg *chart.Package, err error) error {
 				continue
 			}
 			if _, err := loader.LoadValues(bytes.NewReader(file.Data)); err != nil {
-				line, cause := yamlFault(err)
+				line, cause := yamlfile.Fault(err)
 				return failure.New(failure.Source, "%s", cause).At(file.Origin, line)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"kedge/internal/failure"
 	"kedge/internal/manifest"
 	"kedge/internal/testbed/gittest"
+	"kedge/internal/values"
 )
 
 // shared serves the tests that need no limits of their own, so they also show that renders don't affect each other.
@@ -75,7 +76,7 @@ func summary(objects []manifest.Object) string {
 	for _, object := range objects {
 		part := object.ID.Name
 		if data, ok := object.Unstructured().Object["data"]; ok {
-			part += compact(data)
+			part += values.JSON(data)
 		}
 		parts = append(parts, part)
 	}

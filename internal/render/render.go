@@ -95,8 +95,8 @@ func (v *Violation) Error() string { return v.Message }
 type Template struct {
 	File string // in the repository, for errors
 	Text string
-	// Data is the template's dot. It travels as JSON.
-	Data map[string]any
+	// Data is the template's dot. It travels as JSON, and must encode as an object.
+	Data any
 	// ReadFile answers the template function of that name.
 	ReadFile func(name string) ([]byte, error)
 }

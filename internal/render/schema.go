@@ -11,6 +11,7 @@ import (
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 
 	"kedge/internal/failure"
+	"kedge/internal/values"
 )
 
 // schemaURL is where a chart's schema seems to lie: "file:///" is the chart's folder.
@@ -138,5 +139,6 @@ func (s *schema) at(location string, keywords ...string) any {
 		step, _ = url.PathUnescape(step)
 		steps = append(steps, strings.NewReplacer("~1", "/", "~0", "~").Replace(step))
 	}
-	return valueAt(s.document, append(steps, keywords...))
+	part, _ := values.At(s.document, append(steps, keywords...))
+	return part
 }

@@ -2,16 +2,16 @@ package render
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"helm.sh/helm/v4/pkg/chart/common"
+
+	"kedge/internal/values"
 )
 
 // validation is one chart's values against its schema.
@@ -101,7 +101,7 @@ func (v validation) excused(e *jsonschema.ValidationError) bool {
 	}
 	conditions := v.conditions(e.SchemaURL)
 	return slices.ContainsFunc(v.placeholders, func(placeholder []string) bool {
-		return len(placeholder) > 0 && strings.Contains(conditions, compact(placeholder[len(placeholder)-1])) ||
+		return len(placeholder) > 0 && strings.Contains(conditions, values.JSON(placeholder[len(placeholder)-1])) ||
 			slices.ContainsFunc(paths, func(path []string) bool {
 				inside := len(placeholder) >= len(path) && slices.Equal(placeholder[:len(path)], path)
 				return inside && (judgesContent || len(placeholder) == len(path))
@@ -115,7 +115,7 @@ func (v validation) conditions(location string) string {
 	steps := strings.Split(location, "/")
 	for i, step := range steps {
 		if step == "then" || step == "else" {
-			text += compact(v.schema.at(strings.Join(steps[:i], "/"), "if"))
+			text += values.JSON(v.schema.at(strings.Join(steps[:i], "/"), "if"))
 		}
 	}
 	return text
@@ -132,17 +132,17 @@ func (v validation) wanted(e *jsonschema.ValidationError) string {
 		}
 		return strings.Join(types, " or ")
 	case *kind.Enum:
-		return "one of " + compact(problem.Want)
+		return "one of " + values.JSON(problem.Want)
 	case *kind.Const:
-		return compact(problem.Want)
+		return values.JSON(problem.Want)
 	case *kind.FalseSchema:
 		return "no such key"
 	case *kind.Not:
-		return "anything but " + compact(v.schema.at(e.SchemaURL, "not"))
+		return "anything but " + values.JSON(v.schema.at(e.SchemaURL, "not"))
 	}
 	keywords := e.ErrorKind.KeywordPath()
 	if rule := v.schema.at(e.SchemaURL, keywords...); rule != nil && isScalar(rule) {
-		return strings.Join(keywords, ".") + " " + compact(rule)
+		return strings.Join(keywords, ".") + " " + values.JSON(rule)
 	}
 	return "a value that passes its rule " + strings.Join(keywords, ".")
 }
@@ -153,8 +153,8 @@ func (v validation) refusal(at []string, wanted string) *Violation {
 	bare := fmt.Sprintf("%s is not valid; the chart's schema wants %s", name, wanted)
 	violation := &Violation{Path: path, Message: bare, Bare: bare}
 	const longestQuoted = 80 // longer ones are left out, for masking would miss one that was cut
-	if value := valueAt(v.values, at); isScalar(value) && len(compact(value)) <= longestQuoted {
-		violation.Message = fmt.Sprintf("%s is %s; the chart's schema wants %s", name, compact(value), wanted)
+	if value, _ := values.At(v.values, at); isScalar(value) && len(values.JSON(value)) <= longestQuoted {
+		violation.Message = fmt.Sprintf("%s is %s; the chart's schema wants %s", name, values.JSON(value), wanted)
 	}
 	return violation
 }
@@ -173,37 +173,10 @@ func (v validation) path(at []string) []string {
 	return slices.Concat(v.prefix, at)
 }
 
-func valueAt(value any, path []string) any {
-	for _, step := range path {
-		switch node := value.(type) {
-		case map[string]any:
-			value = node[step]
-		case []any:
-			i, err := strconv.Atoi(step)
-			if err != nil || i < 0 || i >= len(node) {
-				return nil
-			}
-			value = node[i]
-		default:
-			return nil
-		}
-	}
-	return value
-}
-
 func isScalar(value any) bool {
 	switch value.(type) {
 	case map[string]any, []any:
 		return false
 	}
 	return true
-}
-
-// compact prints a value that was decoded from JSON, so encoding cannot fail.
-func compact(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return strings.TrimSpace(text.String())
 }

@@ -4,6 +4,8 @@ package secrets
 
 import (
 	"bytes"
+	"regexp"
+	"sync"
 
 	"kedge/internal/yamlfile"
 )
@@ -49,3 +51,8 @@ func isComment(start []byte) bool {
 	code, _, found := bytes.Cut(start, []byte("#"))
 	return found && !bytes.ContainsAny(code, `"'`)
 }
+
+var ciphertext = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`ENC\[[^\]]*\]`) })
+
+// Ciphertexts returns each ENC[…] of a sops file as written. They change with its content, and not with its keys.
+func Ciphertexts(data []byte) [][]byte { return ciphertext().FindAll(data, -1) }

@@ -14,10 +14,10 @@ func WriteOrigins(w io.Writer, origins []Origin) error {
 		if origin.Deleted {
 			fmt.Fprintf(&text, "%s: null  # deleted by %s\n", origin.Key, origin.place())
 		} else {
-			fmt.Fprintf(&text, "%s: %s  # %s\n", origin.Key, oneLine(origin.Value), origin.place())
+			fmt.Fprintf(&text, "%s: %s  # %s\n", origin.Key, JSON(origin.Value), origin.place())
 		}
 		for _, lost := range origin.Overrides {
-			verb, value := "overrides", oneLine(lost.Value)
+			verb, value := "overrides", JSON(lost.Value)
 			if origin.ReplacesList && isList(lost.Value) {
 				verb = "replaces the list"
 			}
@@ -41,10 +41,11 @@ func (s Setting) place() string {
 	return fmt.Sprintf("%s:%d", s.File, s.Line)
 }
 
-func oneLine(value any) string {
+// JSON prints a value on one line, for people. The value must be one that encodes.
+func JSON(value any) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it was decoded from JSON
+	_ = encoder.Encode(value)
 	return strings.TrimSpace(text.String())
 }

@@ -2,9 +2,11 @@ package yamlfile
 
 import (
 	"bytes"
+	"errors"
 	"regexp"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -16,7 +18,23 @@ const (
 	noBreakSpaceHint = "replace the no-break space (U+00A0) near here with an ordinary one"
 )
 
-var parserPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^yaml: (line \d+: )?`) })
+var parserError = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)yaml: (?:line (\d+): )?(.*)`) })
+
+// Fault splits an error of any YAML library into its line, or 0, and its cause,
+// without the pieces of content that some errors quote.
+func Fault(err error) (line int, cause string) {
+	cause = err.Error()
+	if match := parserError().FindStringSubmatch(cause); match != nil {
+		line, _ = strconv.Atoi(match[1])
+		cause = match[2]
+	}
+	for _, quoting := range []string{"unknown anchor", "invalid map key", "unsupported map key", "cannot decode"} {
+		if strings.Contains(cause, quoting) {
+			return line, quoting + "; a value may need quotes"
+		}
+	}
+	return line, cause
+}
 
 // conflictMarker returns the line of the first marker that Git left, or 0.
 func conflictMarker(text []byte) int {
@@ -54,7 +72,7 @@ func (f *File) syntaxError() error {
 	problem := problemWithin(len(lines))
 	index := sort.Search(len(lines)-1, func(i int) bool { return problemWithin(i+1) == problem })
 	line := lines[index]
-	problem = parserPrefix().ReplaceAllString(problem, "")
+	_, problem = Fault(errors.New(problem))
 
 	indent := line[:len(line)-len(bytes.TrimLeft(line, " \t-"))]
 	switch {
