@@ -16,6 +16,7 @@ import (
 	"kedge/internal/gitsource"
 	"kedge/internal/gitsource/remote"
 	"kedge/internal/gitwrite"
+	"kedge/internal/tokenfile"
 )
 
 // forgeFlags reach the API of the service that hosts the repository.
@@ -74,11 +75,11 @@ func (f *forgeFlags) client(source *gitsource.Source, address string) (*forge.Cl
 // givenCredential reads files each time, so that tokens can be rotated.
 func (f *forgeFlags) givenCredential(server *remote.Remote, kind forge.Kind, site *url.URL) (forge.Credential, error) {
 	if f.tokenFile != "" {
-		token, err := os.ReadFile(f.tokenFile)
+		token, err := tokenfile.Read(f.tokenFile)
 		if err != nil {
 			return forge.Credential{}, fmt.Errorf("--forge-token-file: %w", err)
 		}
-		return forge.Credential{Secret: strings.TrimSpace(string(token))}, nil
+		return forge.Credential{Secret: token}, nil
 	}
 	if token := cmp.Or(os.Getenv("KEDGE_FORGE_TOKEN"), f.usualToken(kind, site)); token != "" {
 		return forge.Credential{Secret: strings.TrimSpace(token)}, nil

@@ -18,6 +18,7 @@ import (
 	"kedge/internal/agent"
 	"kedge/internal/environment"
 	"kedge/internal/forge"
+	"kedge/internal/tokenfile"
 )
 
 const webhookSecretVariable = "KEDGE_WEBHOOK_SECRET"
@@ -162,5 +163,6 @@ func (f *runFlags) webhookSecret() ([]byte, error) {
 	if f.webhookSecretFile == "" {
 		return []byte(os.Getenv(webhookSecretVariable)), nil
 	}
-	return os.ReadFile(f.webhookSecretFile)
+	secret, err := tokenfile.Read(f.webhookSecretFile)
+	return []byte(secret), err
 }

@@ -9,12 +9,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"kedge/internal/failure"
 	"kedge/internal/report"
+	"kedge/internal/tokenfile"
 )
 
 // Receiver is where changes or reports are posted.
@@ -34,13 +34,13 @@ func (r Receiver) Check() error {
 func (r Receiver) url() (*url.URL, error) {
 	text := r.Address
 	if !strings.Contains(text, "://") {
-		content, err := os.ReadFile(text)
+		content, err := tokenfile.Read(text)
 		if err != nil {
 			return nil, fmt.Errorf("the address is neither a URL nor a file that can be read: %w", errors.Unwrap(err))
 		}
-		text = string(content)
+		text = content
 	}
-	parsed, err := url.Parse(strings.Trim(text, "\ufeff \t\r\n"))
+	parsed, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return nil, errors.New("the address is not an http or https URL")
 	}

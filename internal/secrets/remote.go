@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/getsops/sops/v3/kms"
 
 	"kedge/internal/failure"
+	"kedge/internal/tokenfile"
 )
 
 const (
@@ -85,11 +85,11 @@ func (r *remoteKeys) vault(ctx context.Context, key hcvault.MasterKey) ([]byte, 
 		return nil, errNotListed
 	}
 	if r.vaultTokenFile != "" {
-		token, err := os.ReadFile(r.vaultTokenFile)
+		token, err := tokenfile.Read(r.vaultTokenFile)
 		if err != nil {
 			return nil, fmt.Errorf("reading the Vault token: %w", err)
 		}
-		hcvault.Token(strings.TrimSpace(string(token))).ApplyToMasterKey(&key)
+		hcvault.Token(token).ApplyToMasterKey(&key)
 	}
 	return key.DecryptContext(ctx)
 }

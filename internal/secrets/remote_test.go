@@ -70,7 +70,7 @@ func TestVaultIsAskedOnceAndOnlyForListedKeys(t *testing.T) {
 	if wantError(t, err, "permission denied"); !failure.IsTemporary(err) {
 		t.Error("it wouldn't be retried")
 	}
-	writeFile(t, token, "rotated\n")
+	writeFile(t, token, "\ufeffrotated\r\n")
 	var releases sync.WaitGroup
 	for range 20 {
 		releases.Go(func() {
