@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"kedge/internal/atomicfile"
 )
 
 // diskCache keeps archives by digest, and for each chart version a record that
@@ -71,22 +73,9 @@ func (c *diskCache) put(ref Ref, d *download) {
 		return
 	}
 	c.shrink(c.limit - int64(len(d.Archive)+len(record)))
-	if c.write(c.path(d.Digest, ".tgz"), d.Archive) == nil {
-		_ = c.write(c.recordPath(ref), record)
+	if atomicfile.Write(c.path(d.Digest, ".tgz"), d.Archive, 0o600) == nil {
+		_ = atomicfile.Write(c.recordPath(ref), record, 0o600)
 	}
-}
-
-func (c *diskCache) write(name string, data []byte) error {
-	file, err := os.CreateTemp(c.dir, "partial-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err = cmp.Or(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), name)
 }
 
 // shrink removes the files that were used longest ago, until the rest fit in size.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"kedge/internal/atomicfile"
 	"kedge/internal/drift"
 )
 
@@ -53,11 +54,8 @@ func Save(dir string, r *Report) error {
 		if err := Write(&text, format, r); err != nil {
 			return err
 		}
-		partial := filepath.Join(dir, "."+r.ID+".partial")
-		if err := os.WriteFile(partial, []byte(text.String()), 0o644); err != nil {
-			return err
-		}
-		if err := os.Rename(partial, filepath.Join(dir, r.ID+"-"+r.Time.UTC().Format("20060102T150405Z")+extension)); err != nil {
+		name := r.ID + "-" + r.Time.UTC().Format("20060102T150405Z") + extension
+		if err := atomicfile.Write(filepath.Join(dir, name), []byte(text.String()), 0o644); err != nil {
 			return err
 		}
 	}
