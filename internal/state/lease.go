@@ -139,6 +139,9 @@ type election struct {
 	// other is the lease as last found in other hands, unchanged since the time in since.
 	other *coordinationv1.Lease
 	since time.Time
+	// bid is when the last try that asked for the lease began, and predecessor who held it then.
+	bid         time.Time
+	predecessor *Holder
 }
 
 // mayPass tells a hiccup from a wrong address or missing rights.
@@ -151,9 +154,13 @@ func (e *election) mayPass(err error) bool {
 func (e *election) try(ctx context.Context) (*Lease, error) {
 	ctx, cancel := context.WithTimeout(ctx, max(e.Duration, DefaultLeaseDuration))
 	defer cancel()
+	began := time.Now()
 	current, err := e.store.lease(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if holder := holderOf(current); holder != nil && holder.Identity == e.me.identity {
+		return e.win(current), nil // the last bid arrived, though its answer did not
 	}
 	if e.observe(current); e.mustWait() {
 		if e.Waiting != nil {
@@ -161,15 +168,19 @@ func (e *election) try(ctx context.Context) (*Lease, error) {
 		}
 		return nil, nil
 	}
-	began := time.Now()
+	e.bid, e.predecessor = began, holderOf(e.other)
 	taken, err := e.take(ctx, current)
 	if err != nil {
 		return nil, fmt.Errorf("taking the lease: %w", err)
 	}
-	if previous := holderOf(e.other); previous != nil {
-		bury(previous.Identity)
+	return e.win(taken), nil
+}
+
+func (e *election) win(taken *coordinationv1.Lease) *Lease {
+	if e.predecessor != nil {
+		bury(e.predecessor.Identity)
 	}
-	return hold(e, taken, began), nil
+	return hold(e, taken, e.bid)
 }
 
 // observe keeps what it last saw when the lease has been deleted, for its holder may not know yet.
@@ -181,7 +192,7 @@ func (e *election) observe(current *coordinationv1.Lease) {
 
 func (e *election) mustWait() bool {
 	holder := holderOf(e.other)
-	return holder != nil && holder.Identity != e.me.identity && time.Since(e.since) < durationOf(e.other) && !isDead(holder.Identity)
+	return holder != nil && time.Since(e.since) < durationOf(e.other) && !isDead(holder.Identity)
 }
 
 func (e *election) take(ctx context.Context, current *coordinationv1.Lease) (*coordinationv1.Lease, error) {
