@@ -1,13 +1,16 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -67,6 +70,26 @@ func TestFaultAPIErrorsAtRandom(t *testing.T) {
 			}
 			t.Logf("%d requests went wrong", count.Load())
 		})
+	}
+}
+
+// Every request fails the first time that it is sent, after the server has carried it out.
+func TestFaultEveryRequestFailsOnceAndSyncSucceeds(t *testing.T) {
+	l := newLife(newScenario(t))
+	var failed sync.Map
+	l.proxy.intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		body, _ := io.ReadAll(r.Body) // a request that is cut off fails upstream
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if _, again := failed.LoadOrStore(r.Method+r.URL.String()+string(body), true); again || isWatch(r) {
+			server.ServeHTTP(w, r)
+			return
+		}
+		server.ServeHTTP(httptest.NewRecorder(), r)
+		refuse(w, apierrors.NewInternalError(errors.New("etcdserver: request timed out")))
+	})
+	for _, st := range stages[:2] {
+		l.pass(st, func() { l.expect(0, l.command(l.proxy.user, binary, "sync", "prod")) })
+		l.awaitRecord("releases-0", fmt.Sprintf(`"name":"app","state":"deployed","revision":%d`, st.renders))
 	}
 }
 

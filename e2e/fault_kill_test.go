@@ -70,6 +70,26 @@ func TestFaultKillAtAnyInstant(t *testing.T) {
 	}
 }
 
+func TestFaultKillBeforeAFailedHookIsDeleted(t *testing.T) {
+	s := newScenario(t)
+	p := s.newProxy(nil)
+	first := p.startAgent()
+	p.intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method == http.MethodDelete && first.Running() {
+			first.Kill()
+			return
+		}
+		server.ServeHTTP(w, r)
+	})
+	s.push(release("web", "objects:"+hookPod("name: done", "pre-install", "ok")+hookPod("name: failed", "pre-install", "fail")))
+	s.eventually("the agent is killed", func() bool { return !first.Running() })
+	s.exist("pod/done", "pod/failed")
+	p.startAgent()
+	s.await("pod/done", ".kind", absent)
+	s.gone("pod/failed")
+	s.awaitRevision("web", 1, "failed")
+}
+
 // killRepeatedly goes through whole lives until it has killed often enough.
 func killRepeatedly(l *life, dice *dice, enough int) {
 	const killsPerStage = 4

@@ -162,9 +162,10 @@ func isWatch(r *http.Request) bool { return r.URL.Query().Has("watch") }
 
 func isWrite(r *http.Request) bool { return r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") }
 
-// changes reports a write to the scenario's namespace, or a push.
+// changes reports a write to the scenario's namespace other than an event, or a push.
 func (s *scenario) changes(r *http.Request) bool {
-	return isWrite(r) && (strings.Contains(r.URL.Path, "/namespaces/"+s.ns+"/") || strings.HasSuffix(r.URL.Path, "/git-receive-pack"))
+	path := r.URL.Path
+	return isWrite(r) && (strings.Contains(path, "/namespaces/"+s.ns+"/") && !strings.Contains(path, "/events") || strings.HasSuffix(path, "/git-receive-pack"))
 }
 
 // refuse answers as the API server does when it fails.

@@ -51,6 +51,7 @@ func New(config *rest.Config, options Options) (*Client, error) {
 	config.QPS, config.RateLimiter = -1, nil
 	config.Timeout = 0 // it would end watches too
 	config.WarningHandlerWithContext = rest.NoWarnings{}
+	config.Wrap(Resend)
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
@@ -166,7 +167,7 @@ func (c *Client) Create(ctx context.Context, r Resource, namespace string, body 
 // Generate posts an object with generateName. Unlike other requests it is never sent again by itself, which could make two.
 func (c *Client) Generate(ctx context.Context, r Resource, namespace string, body any) (*unstructured.Unstructured, error) {
 	request := c.request(http.MethodPost, r, namespace, "").SetHeader("Content-Type", "application/json").MaxRetries(0)
-	return c.write(ctx, request, r, body, WriteOptions{})
+	return c.write(once(ctx), request, r, body, WriteOptions{})
 }
 
 // Update replaces an object.

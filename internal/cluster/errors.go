@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"errors"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -24,8 +23,7 @@ func IsTransient(err error) bool {
 	if strings.Contains(status.Status().Message, "failed to create typed patch object") {
 		return false
 	}
-	code := status.Status().Code
-	return code == http.StatusTooManyRequests || code == http.StatusUnauthorized || code >= http.StatusInternalServerError
+	return isOverload(int(status.Status().Code)) || apierrors.IsUnauthorized(err)
 }
 
 // IsUnreachable reports a request that the server did not answer at all.

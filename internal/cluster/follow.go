@@ -79,7 +79,7 @@ func (f *follower) run(ctx context.Context) {
 	patience := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 10, Cap: 4 * time.Second}
 	backoff := patience
 	for ctx.Err() == nil {
-		began := time.Now()
+		began, from := time.Now(), f.version
 		err := f.step(ctx)
 		switch {
 		case apierrors.IsNotFound(err):
@@ -92,6 +92,9 @@ func (f *follower) run(ctx context.Context) {
 		if time.Since(began) > 10*time.Second {
 			backoff = patience
 			continue
+		}
+		if from != "" && f.version != "" && f.version != from {
+			backoff = patience // the watch did work
 		}
 		select {
 		case <-ctx.Done():

@@ -49,8 +49,8 @@ type Answer struct {
 
 // Ask files a request and waits for the answer. The request is withdrawn when Ask returns.
 func (s *Store) Ask(ctx context.Context, request Request) (*Answer, error) {
-	filed, err := s.create(ctx, s.encode(kindRequest, kindRequest+"-"+strings.ToLower(rand.Text()[:10]), request))
-	if err != nil {
+	filed := s.encode(kindRequest, kindRequest+"-"+strings.ToLower(rand.Text()[:10]), request)
+	if _, err := s.create(ctx, filed); err != nil && !apierrors.IsAlreadyExists(err) { // it may have been sent twice
 		return nil, fmt.Errorf("asking the agent: %w", err)
 	}
 	defer func() {

@@ -18,6 +18,8 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+
+	"kedge/internal/cluster"
 )
 
 const (
@@ -49,6 +51,7 @@ type Store struct {
 func NewStore(config *rest.Config, namespace, id string) (*Store, error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf
+	config.Wrap(cluster.Resend)
 	core, err := coreclient.NewForConfig(config)
 	if err != nil {
 		return nil, err

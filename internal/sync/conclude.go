@@ -33,6 +33,9 @@ func (u *unit) conclude(ctx context.Context, s situation, last action) {
 	if s.own = u.own(); s.own.Status == revision.Deployed && u.trouble == nil {
 		u.actionDelay = backoff{}
 	}
+	if u.trouble == nil {
+		u.conflicts = 0
+	}
 	u.retrying, u.force = false, u.force && (s.delayed || s.blocked)
 	status := u.outcome(s)
 	findings := u.findings()

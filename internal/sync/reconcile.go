@@ -24,8 +24,7 @@ func (u *unit) reconcile(ctx context.Context) {
 		switch {
 		case ctx.Err() != nil, errors.Is(err, errInterrupted):
 		case err != nil:
-			u.stumble(err)
-			if next == rest || next == standBy {
+			if u.stumble(err); u.trouble != nil && (next == rest || next == standBy) {
 				u.conclude(ctx, s, standBy)
 				return
 			}
@@ -88,18 +87,23 @@ func (u *unit) perform(ctx context.Context, next action, s situation, resolved *
 	}
 }
 
+// quietConflicts is how many conflicts over its revisions a release may meet before that counts as a failure.
+const quietConflicts = 20
+
 // stumble notes an action that could not even record its failure. What it did to the revisions is then unknown.
 func (u *unit) stumble(err error) {
-	if u.trouble == nil || u.trouble.Error() != err.Error() {
+	u.historyKnown = false
+	// A conflict only means that the history must be read again, as after a write that was sent twice.
+	if u.conflicts++; isStale(err) && u.conflicts <= quietConflicts {
+		u.trouble, u.actionDelay.until = nil, time.Time{}
+		return
+	}
+	// One outage is one piece of news, whichever request meets it.
+	if u.trouble == nil || u.trouble.Error() != err.Error() && (!cluster.IsUnreachable(u.trouble) || !cluster.IsUnreachable(err)) {
+		u.trouble = err
 		u.log().Warn("will try again", "error", err)
 	}
-	u.historyKnown = false
-	u.actionDelay.fail()
-	// A conflict only means that the history must be read again.
-	if u.trouble = err; isStale(err) && u.actionDelay.delay == firstDelay {
-		u.trouble, u.actionDelay.until = nil, time.Time{}
-	}
-	if cluster.IsTransient(err) {
+	if u.actionDelay.fail(); cluster.IsTransient(err) {
 		u.actionDelay.delay = min(u.actionDelay.delay, hiccupDelay)
 	}
 }

@@ -31,6 +31,8 @@ type unit struct {
 	refusal, trouble error
 	// The delays before a refused render, an action and a repair are tried again.
 	renderDelay, actionDelay, repairDelay backoff
+	// conflicts counts the stumbles since the unit last came to rest without trouble.
+	conflicts int
 	// retrying keeps the status still while a failure is tried again.
 	retrying bool
 	// hooksCleared says that the delete policies have been followed since the last failure.
