@@ -54,7 +54,7 @@ func (s *Snapshot) Since(commit string) ([]Commit, error) {
 // lineTo returns the commits above base, if a short line without merges leads there.
 func (h *history) lineTo(id, base objects.Hash) (line []rawCommit, straight bool, err error) {
 	for id != base {
-		commit, err := h.commit(h.reader, id)
+		commit, err := h.commit(id)
 		if err != nil || len(commit.parents) != 1 || len(line) == shortWalk {
 			return nil, false, err
 		}
@@ -74,7 +74,7 @@ func (h *history) notIn(head, base objects.Hash) ([]rawCommit, error) {
 			w.queue = w.queue[1:]
 			continue
 		}
-		commit, err := w.next(h, h.reader)
+		commit, err := w.next(h)
 		if err != nil {
 			return nil, err
 		}
@@ -94,8 +94,8 @@ func newWalk(head objects.Hash) walk {
 	return walk{head: head, seen: map[objects.Hash]bool{head: true}, queue: []objects.Hash{head}}
 }
 
-func (w *walk) next(h *history, reader *objects.Reader) (rawCommit, error) {
-	commit, err := h.commit(reader, w.queue[0])
+func (w *walk) next(h *history) (rawCommit, error) {
+	commit, err := h.commit(w.queue[0])
 	if err != nil {
 		return commit, err
 	}
@@ -124,12 +124,8 @@ func (a *ancestry) contains(h *history, head, id objects.Hash) (bool, error) {
 			return false, err
 		}
 	}
-	var reader *objects.Reader
 	for !a.seen[id] && len(a.queue) > 0 {
-		if reader == nil {
-			reader = h.reader.ForWalk()
-		}
-		if _, err := a.next(h, reader); err != nil {
+		if _, err := a.next(h); err != nil {
 			return false, err
 		}
 	}
@@ -141,7 +137,7 @@ func (a *ancestry) moveTo(h *history, head objects.Hash) error {
 	for len(above.queue) > 0 && len(above.seen) < shortWalk && a.seen != nil {
 		if a.seen[above.queue[0]] {
 			above.queue = above.queue[1:]
-		} else if _, err := above.next(h, h.reader); err != nil {
+		} else if _, err := above.next(h); err != nil {
 			return err
 		}
 	}

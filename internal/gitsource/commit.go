@@ -43,8 +43,8 @@ type rawCommit struct {
 	data     []byte
 }
 
-func readCommit(reader *objects.Reader, id objects.Hash) (rawCommit, error) {
-	data, err := reader.ReadAs(plumbing.CommitObject, id)
+func readCommit(store *objects.Store, id objects.Hash) (rawCommit, error) {
+	data, err := store.ReadAs(plumbing.CommitObject, id)
 	if err != nil {
 		return rawCommit{}, err
 	}

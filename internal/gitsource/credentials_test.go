@@ -12,15 +12,18 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"kedge/internal/gitsource"
+	"kedge/internal/gitsource/remote"
 	"kedge/internal/gitwrite"
 	"kedge/internal/testbed/gittest"
 )
@@ -174,8 +177,25 @@ func TestSSH(t *testing.T) {
 	}))
 	wantFile(t, fetch(t, source), "a", "pushed")
 
+	repo.Pull()
+	pushPastHook(t, repo, source.Options())
 	missing := open(t, gitsource.Options{URL: "git@" + address + ":" + repo.Bare + "/it's", Credentials: credentials})
 	wantFetchError(t, missing, "it's' does not appear to be a git repository")
+}
+
+func pushPastHook(t *testing.T, repo *gittest.Repo, options gitsource.Options) {
+	old := plumbing.NewHash(repo.Git("rev-parse", "HEAD"))
+	commit := plumbing.NewHash(repo.Commit("Pushed", files{"a": "thawed"}))
+	pack := []byte(run(t, "HEAD\n^HEAD~\n", "git", "-C", repo.Dir, "pack-objects", "--revs", "--stdout"))
+	server, hook := must(remote.New(options.URL, options.Credentials)), filepath.Join(repo.Bare, "hooks", "pre-receive")
+	check(os.MkdirAll(filepath.Dir(hook), 0o700))
+	check(os.WriteFile(hook, []byte("#!/bin/sh\necho frozen\nexit 1\n"), 0o700))
+	if err := server.Push(t.Context(), "main", old, commit, pack); !errors.Is(err, remote.ErrDenied) || !strings.Contains(err.Error(), "frozen") {
+		t.Errorf("a refused push gives %v", err)
+	}
+	check(os.Remove(hook))
+	check(server.Push(t.Context(), "main", old, commit, pack))
+	wantFile(t, fetch(t, open(t, options)), "a", "thawed")
 }
 
 func TestSSHHandshakeEndsWithItsContext(t *testing.T) {

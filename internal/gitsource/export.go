@@ -10,15 +10,15 @@ import (
 // snapshot's own commit, its root tree, and all that With has changed. It
 // returns the id of the root tree.
 func (s *Snapshot) Export(add func(plumbing.ObjectType, []byte)) (tree string, err error) {
-	commit, err := readCommit(s.history.reader, plumbing.NewHash(s.commit.Hash))
+	commit, err := readCommit(s.history.store, plumbing.NewHash(s.commit.Hash))
 	if err != nil {
 		return "", err
 	}
 	add(plumbing.CommitObject, commit.data)
 	if stored, unchanged := s.root.(*storedNode); unchanged {
-		data, err := stored.reader.ReadAs(plumbing.TreeObject, stored.entry.ID)
+		data, err := stored.store.ReadAs(plumbing.TreeObject, stored.entry.Hash)
 		add(plumbing.TreeObject, data)
-		return stored.entry.ID.String(), err
+		return stored.entry.Hash.String(), err
 	}
 	if err := export(s.root, add); err != nil {
 		return "", err

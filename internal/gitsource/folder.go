@@ -25,7 +25,7 @@ type folder struct {
 	workTree  string // empty for a bare repository
 	prefix    string // from the work tree to the folder that the user named
 	commonDir string // what linked work trees share; empty outside Git
-	objects   *objects.Folder
+	objects   *objects.Store
 	storage   *filesystem.Storage
 	shallow   map[objects.Hash]bool
 }
@@ -101,15 +101,15 @@ func openGitDir(f *folder, gitDir string) (*folder, error) {
 	for _, id := range shallow {
 		f.shallow[id] = true
 	}
-	f.objects, err = objects.OpenFolder(filepath.Join(f.commonDir, "objects"))
-	return f, err
+	f.objects = objects.Open(f.commonDir)
+	return f, nil
 }
 
 func (f *folder) close() error {
-	if f.objects == nil {
-		return nil
+	if f.objects != nil {
+		f.objects.Close()
 	}
-	return f.objects.Close()
+	return nil
 }
 
 func (f *folder) isShallow(commit objects.Hash) bool { return f.shallow[commit] }

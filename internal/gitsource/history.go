@@ -28,25 +28,25 @@ type refs interface {
 
 // history is what the snapshots of one source share. It is nil for a folder outside Git.
 type history struct {
-	reader *objects.Reader
-	refs   refs
+	store *objects.Store
+	refs  refs
 	// Contains asks about the head and Since about an older commit, so each has its own.
 	ofHead, ofBase ancestry
 }
 
 func (h *history) snapshot(id objects.Hash) (*Snapshot, error) {
-	raw, err := readCommit(h.reader, id)
+	raw, err := readCommit(h.store, id)
 	if err != nil {
 		return nil, err
 	}
 	commit, err := raw.describe()
-	root := &storedNode{h.reader, objects.TreeEntry{Mode: filemode.Dir, ID: raw.tree}}
+	root := &storedNode{h.store, objects.TreeEntry{Mode: filemode.Dir, Hash: raw.tree}}
 	return &Snapshot{history: h, commit: commit, root: root}, err
 }
 
 // commit reads a commit for a walk, which ends where a shallow clone does.
-func (h *history) commit(reader *objects.Reader, id objects.Hash) (rawCommit, error) {
-	commit, err := readCommit(reader, id)
+func (h *history) commit(id objects.Hash) (rawCommit, error) {
+	commit, err := readCommit(h.store, id)
 	if h.refs.isShallow(id) {
 		commit.parents = nil
 	}
@@ -116,9 +116,13 @@ func findRef(refs refs, name string) (objects.Hash, bool) {
 }
 
 func (h *history) expand(prefix string) (objects.Hash, error) {
+	ids, err := h.store.WithPrefix(prefix)
+	if err != nil {
+		return objects.Hash{}, err
+	}
 	var commits []objects.Hash
-	for _, id := range h.reader.WithPrefix(prefix) {
-		if object, err := h.reader.Read(id); err == nil && object.Type == plumbing.CommitObject {
+	for _, id := range ids {
+		if object, err := h.store.Read(id); err == nil && object.Type == plumbing.CommitObject {
 			commits = append(commits, id)
 		}
 	}
@@ -135,7 +139,7 @@ func (h *history) expand(prefix string) (objects.Hash, error) {
 // peel follows annotated tags to their commit.
 func (h *history) peel(id objects.Hash) (objects.Hash, error) {
 	for {
-		object, err := h.reader.Read(id)
+		object, err := h.store.Read(id)
 		if err != nil || object.Type == plumbing.CommitObject {
 			return id, err
 		}
@@ -163,7 +167,7 @@ func (h *history) climb(id objects.Hash, steps string) (objects.Hash, error) {
 			generations, parent = min(number, 1), number
 		}
 		for range generations {
-			commit, err := h.commit(h.reader, id)
+			commit, err := h.commit(id)
 			if err != nil {
 				return id, err
 			}

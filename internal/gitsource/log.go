@@ -27,19 +27,20 @@ func (s *Snapshot) Log(paths ...string) iter.Seq2[Commit, error] {
 }
 
 func (s *Snapshot) log(watched *watch, all bool, yield func(Commit, error) bool) error {
-	reader := s.history.reader.ForWalk()
+	store := s.history.store
+	defer store.Widen()()
 	var newer rawCommit
 	for id := plumbing.NewHash(s.commit.Hash); ; {
 		var older rawCommit // stays zero below the first commit
 		var root objects.TreeEntry
 		var err error
 		if !id.IsZero() {
-			if older, err = s.history.commit(reader, id); err != nil {
+			if older, err = s.history.commit(id); err != nil {
 				return err
 			}
-			root = objects.TreeEntry{Mode: filemode.Dir, ID: older.tree}
+			root = objects.TreeEntry{Mode: filemode.Dir, Hash: older.tree}
 		}
-		changed, err := watched.moveTo(reader, root)
+		changed, err := watched.moveTo(store, root)
 		if err != nil {
 			return err
 		}
@@ -92,7 +93,7 @@ func (w *watch) add(name string) {
 }
 
 // moveTo takes the path's entry in the next commit, and reports whether a path of interest differs.
-func (w *watch) moveTo(reader *objects.Reader, entry objects.TreeEntry) (bool, error) {
+func (w *watch) moveTo(store *objects.Store, entry objects.TreeEntry) (bool, error) {
 	if entry == w.last {
 		return false, nil
 	}
@@ -103,13 +104,13 @@ func (w *watch) moveTo(reader *objects.Reader, entry objects.TreeEntry) (bool, e
 	var tree []byte
 	if entry.Mode == filemode.Dir {
 		var err error
-		if tree, err = reader.ReadAs(plumbing.TreeObject, entry.ID); err != nil {
+		if tree, err = store.ReadAs(plumbing.TreeObject, entry.Hash); err != nil {
 			return false, err
 		}
 	}
 	changed := false
 	for _, child := range w.children {
-		differs, err := child.moveTo(reader, child.Find(tree))
+		differs, err := child.moveTo(store, child.Find(tree))
 		if err != nil {
 			return false, err
 		}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,8 +13,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-
-	"github.com/go-git/go-git/v5/plumbing"
 
 	"kedge/internal/failure"
 	"kedge/internal/gitsource/objects"
@@ -95,7 +92,7 @@ func (m *mirror) head(ctx context.Context, branch string) (head, error) {
 		return head{}, cacheError(err)
 	}
 	if err == nil {
-		m.clone.Marks.Branch, m.clone.Marks.Fetched = found.branch, found.id.String()
+		m.clone.Marks.Branch, m.clone.Marks.Fetched = found.branch, found.id
 	}
 	return found, err
 }
@@ -142,8 +139,7 @@ func (m *mirror) connect(ctx context.Context) (*remote.Session, error) {
 
 func (m *mirror) download(session *remote.Session, want objects.Hash, afresh bool) (err error) {
 	if afresh {
-		inUse := plumbing.NewHash(m.clone.Marks.Accepted)
-		err = session.Fetch(want, nil, func(pack io.Reader) error { return m.clone.Replace(pack, inUse) })
+		err = session.Fetch(want, nil, m.clone.Replace)
 	} else {
 		err = session.Fetch(want, m.haves(), m.clone.Add)
 	}
@@ -183,9 +179,9 @@ func (m *mirror) findBranch(session *remote.Session, branch string) (head, error
 // haves names the last head, and some commits below it in case a force-push has made the server forget that.
 func (m *mirror) haves() []objects.Hash {
 	var haves []objects.Hash
-	for id := plumbing.NewHash(m.clone.Marks.Fetched); len(haves) < 4 && m.clone.Has(id); {
+	for id := m.clone.Marks.Fetched; len(haves) < 4 && m.clone.Has(id); {
 		haves = append(haves, id)
-		commit, err := readCommit(m.clone.Reader, id)
+		commit, err := readCommit(m.clone.Store, id)
 		if err != nil || len(commit.parents) == 0 {
 			break
 		}
@@ -196,7 +192,7 @@ func (m *mirror) haves() []objects.Hash {
 
 // accept records that the head passed verification.
 func (m *mirror) accept(id objects.Hash) error {
-	m.clone.Marks.Accepted = id.String()
+	m.clone.Marks.Accepted = id
 	if err := m.clone.Save(); err != nil {
 		return cacheError(err)
 	}

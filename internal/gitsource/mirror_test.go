@@ -3,7 +3,9 @@ package gitsource_test
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -51,9 +53,12 @@ func peek(r *http.Request) string {
 	return string(body)
 }
 
+// cacheFiles lists files in the folders of a cache's clones.
 func cacheFiles(cache, pattern string) []string {
 	return must(filepath.Glob(filepath.Join(cache, "git/*/*", pattern)))
 }
+
+const packs = "clone.git/objects/pack/"
 
 func TestFetchTakesOnlyWhatIsNew(t *testing.T) {
 	t.Parallel()
@@ -69,7 +74,7 @@ func TestFetchTakesOnlyWhatIsNew(t *testing.T) {
 	}
 	seen.want(t, 2, 1, 0)
 
-	for _, version := range []int{1, 2, 1, 0, 3} { // going back resends an object as a delta of its own delta
+	for _, version := range []int{1, 2, 1, 0, 3} { // going back resends an object
 		repo.Push("Change", files{"dir/a": longText(version)})
 		wantFile(t, fetch(t, source), "dir/a", longText(version))
 		seen.want(t, 1, 0, 1)
@@ -77,6 +82,11 @@ func TestFetchTakesOnlyWhatIsNew(t *testing.T) {
 	wantFile(t, first, "dir/a", longText(0))
 
 	check(source.Close())
+	clone := cacheFiles(options.CacheDir, "clone.git")[0]
+	repo.Git("--git-dir", clone, "fsck", "--full")
+	if got, want := repo.Git("--git-dir", clone, "rev-parse", "HEAD"), repo.Git("rev-parse", "HEAD"); got != want {
+		t.Errorf("Git finds the clone at %s, want %s", got, want)
+	}
 	restarted := open(t, options)
 	wantFile(t, restarted.Cached(), "dir/a", longText(3))
 	wantFile(t, must(restarted.Cached().At("HEAD~2")), "dir/a", longText(1))
@@ -119,8 +129,8 @@ func TestDamagedCloneIsMadeAfresh(t *testing.T) {
 		pattern string
 		damage  func(string) error
 	}{
-		{"*.pack", flip}, {"*.idx", flip}, {"*.pack", os.Remove}, {"..", os.RemoveAll},
-		{"*", func(name string) error { return os.Truncate(name, 9) }},
+		{packs + "*.pack", flip}, {packs + "*.idx", flip}, {packs + "*.pack", os.Remove}, {packs + "*.idx", os.Remove}, {"..", os.RemoveAll},
+		{packs + "*", func(name string) error { return os.Truncate(name, 9) }},
 	} {
 		for _, restart := range []bool{false, true} {
 			options := gitsource.Options{URL: repo.URL, CacheDir: t.TempDir()}
@@ -141,7 +151,7 @@ func TestDamagedCloneIsMadeAfresh(t *testing.T) {
 			seen := count(repo)
 			readAll(fetch(t, source), "")
 			seen.want(t, 1, 1, 0)
-			if got := cacheFiles(options.CacheDir, "*"); len(got) != 4 {
+			if got := append(cacheFiles(options.CacheDir, "*"), cacheFiles(options.CacheDir, packs+"*")...); len(got) != 4 {
 				t.Errorf("the cache holds %v", got)
 			}
 		}
@@ -154,7 +164,7 @@ func TestSilentDamageFailsOneReadAndHeals(t *testing.T) {
 	repo.Push("First", files{"a": longText(0)})
 	source := open(t, gitsource.Options{URL: repo.URL, CacheDir: cache})
 	snapshot := fetch(t, source)
-	name := cacheFiles(cache, "*.pack")[0]
+	name := cacheFiles(cache, packs+"*.pack")[0]
 	data, written := must(os.ReadFile(name)), must(os.Stat(name)).ModTime()
 	data[len(data)/2] ^= 1
 	check(errors.Join(os.WriteFile(name, data, 0o600), os.Chtimes(name, written, written)))
@@ -171,22 +181,30 @@ func TestWornCloneIsReplaced(t *testing.T) {
 	t.Parallel()
 	repo := gittest.New(t)
 	options := gitsource.Options{URL: repo.URL, CacheDir: t.TempDir()}
-	repo.Push("First", files{"a": "1"})
+	repo.Push("First", files{"a": "1", "large": strings.Repeat(longText(0), 20)})
 	source := open(t, options)
 	fetch(t, source)
 	check(source.Close())
-	state := cacheFiles(options.CacheDir, "state.json")[0]
-	check(os.WriteFile(state, bytes.Replace(must(os.ReadFile(state)), []byte(`"fetches":1`), []byte(`"fetches":5000`), 1), 0o600))
+	pack := strings.TrimSuffix(cacheFiles(options.CacheDir, packs+"*.pack")[0], ".pack")
+	for n := range 300 {
+		for _, ending := range []string{".pack", ".idx"} {
+			check(os.Link(pack+ending, fmt.Sprint(pack, n, ending)))
+		}
+	}
 
 	source, seen := open(t, options), count(repo)
 	old := fetch(t, source)
 	seen.want(t, 1, 0, 0)
-	repo.Write(files{"a": "2"})
+	repo.Write(files{"a": "2", "large": ""})
 	repo.Git("commit", "--quiet", "--all", "--amend", "--no-edit")
 	repo.Git("push", "--quiet", "--force")
 	wantFile(t, fetch(t, source), "a", "2")
 	seen.want(t, 1, 1, 0)
-	if wantFile(t, old, "a", "1"); len(cacheFiles(options.CacheDir, "*.pack")) != 1 {
+	if _, err := old.At(strings.Repeat("a", 7)); !errors.Is(err, gitsource.ErrUnknownCommit) {
+		t.Errorf("an unknown commit gives %v", err)
+	}
+	wantFile(t, old, "large", strings.Repeat(longText(0), 20))
+	if wantFile(t, old, "a", "1"); len(cacheFiles(options.CacheDir, packs+"*.pack")) != 1 {
 		t.Error("the old pack is still there")
 	}
 }
@@ -290,11 +308,26 @@ func TestFullDiskFailsUntilThereIsRoom(t *testing.T) {
 	repo.Push("First", files{"a": "1"})
 	source := open(t, gitsource.Options{URL: repo.URL, CacheDir: cache})
 	first := fetch(t, source)
-	full := cacheFiles(cache, "state.json")[0] + ".new"
-	check(os.Symlink("/dev/full", full))
+	check(os.Symlink("/dev/full", filepath.Join(cacheFiles(cache, "")[0], "incoming"))) // it goes with the failed download
 	repo.Push("Second", files{"a": "2"})
 	wantFetchError(t, source, "no space left on device\n  hint: make room")
 	wantFile(t, first, "a", "1")
-	check(os.Remove(full))
 	wantFile(t, fetch(t, source), "a", "2")
+}
+
+func TestLargeFetchIsAddedToTheClone(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t)
+	repo.Push("First", files{"a": "1"})
+	source, seen := open(t, gitsource.Options{URL: repo.URL}), count(repo)
+	first := fetch(t, source)
+	var noise strings.Builder
+	for n := range 20_000 {
+		fmt.Fprintf(&noise, "%x", sha256.Sum256(fmt.Append(nil, n)))
+	}
+	repo.Push("Large", files{"a": noise.String()})
+	wantFile(t, fetch(t, source), "a", noise.String())
+	wantFile(t, first, "a", "1")
+	fetch(t, source)
+	seen.want(t, 3, 1, 1)
 }

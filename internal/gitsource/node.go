@@ -1,8 +1,6 @@
 package gitsource
 
 import (
-	"bytes"
-
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
@@ -46,36 +44,35 @@ func appendEntry(entries []objects.TreeEntry, name string, child node) ([]object
 	if err != nil || isEmptyFolder(id) {
 		return entries, err
 	}
-	return append(entries, objects.TreeEntry{Name: name, Mode: child.mode(), ID: id}), nil
+	return append(entries, objects.TreeEntry{Name: name, Mode: child.mode(), Hash: id}), nil
 }
 
 // storedNode is part of a commit.
 type storedNode struct {
-	reader *objects.Reader
-	entry  objects.TreeEntry
+	store *objects.Store
+	entry objects.TreeEntry
 }
 
 func (n *storedNode) mode() filemode.FileMode   { return n.entry.Mode }
-func (n *storedNode) id() (objects.Hash, error) { return n.entry.ID, nil }
+func (n *storedNode) id() (objects.Hash, error) { return n.entry.Hash, nil }
 
 func (n *storedNode) content() ([]byte, error) {
-	data, err := n.reader.ReadAs(plumbing.BlobObject, n.entry.ID)
-	return bytes.Clone(data), err
+	return n.store.ReadAs(plumbing.BlobObject, n.entry.Hash)
 }
 
 func (n *storedNode) child(name string) (node, error) {
-	tree, err := n.reader.Tree(n.entry.ID)
+	tree, err := n.store.Tree(n.entry.Hash)
 	if err != nil {
 		return nil, err
 	}
 	if entry, found := tree.Find(name); found {
-		return &storedNode{n.reader, entry}, nil
+		return &storedNode{n.store, entry}, nil
 	}
 	return nil, nil
 }
 
 func (n *storedNode) list() ([]objects.TreeEntry, error) {
-	tree, err := n.reader.Tree(n.entry.ID)
+	tree, err := n.store.Tree(n.entry.Hash)
 	if err != nil {
 		return nil, err
 	}

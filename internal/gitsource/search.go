@@ -11,9 +11,8 @@ import (
 // snapshot's history, merged branches too. Unlike Log it reads no tree.
 func (s *Snapshot) Search(texts ...string) ([]Commit, error) {
 	var found []Commit
-	reader := s.history.reader.ForWalk()
 	for w := newWalk(plumbing.NewHash(s.commit.Hash)); len(w.queue) > 0; {
-		raw, err := w.next(s.history, reader)
+		raw, err := w.next(s.history)
 		if err != nil {
 			return nil, err
 		}

@@ -92,7 +92,7 @@ func (s *Snapshot) ReadDir(name string) ([]Entry, error) {
 	}
 	entries := make([]Entry, len(listed))
 	for i, e := range listed {
-		entries[i] = Entry{Name: e.Name, Kind: kindOf(e.Mode), ID: e.ID.String()}
+		entries[i] = Entry{Name: e.Name, Kind: kindOf(e.Mode), ID: e.Hash.String()}
 	}
 	return entries, nil
 }
@@ -241,8 +241,7 @@ func fileError(name string, err error) error {
 		return failure.New(failure.Source, "is %w", objects.ErrTooLarge).At(name, 0)
 	}
 	if errors.Is(err, objects.ErrMissing) {
-		return failure.New(failure.Source, "%w", err).At(name, 0).
-			WithHint("either the clone is partial, or this file or a version of it is %v", objects.ErrTooLarge)
+		return failure.New(failure.Source, "%w", err).At(name, 0).WithHint("a partial clone lacks files until Git fetches them")
 	}
 	return &failure.Error{Stage: failure.Source, File: name, Err: err, Temporary: errors.Is(err, objects.ErrCorrupt)}
 }

@@ -159,3 +159,16 @@ func TestFolderFollowsARepack(t *testing.T) {
 	}
 	readers.Wait()
 }
+
+func TestFolderAfterGitMaintenance(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t)
+	head := repo.Commit("First", files{"a": strings.Repeat(longText(0), 20)})
+	repo.Git("maintenance", "run", "--quiet", "--task=loose-objects")
+	repo.Git("prune-packed")
+	if len(must(filepath.Glob(filepath.Join(repo.Dir, ".git/objects/pack/loose-*.pack")))) != 1 {
+		t.Fatal("Git made no pack named loose-*")
+	}
+	snapshot := fetch(t, open(t, gitsource.Options{URL: repo.Dir}))
+	wantFile(t, must(snapshot.At(head[:9])), "a", strings.Repeat(longText(0), 20))
+}

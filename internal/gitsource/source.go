@@ -10,8 +10,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/go-git/go-git/v5/plumbing"
-
 	"kedge/internal/gitsource/objects"
 	"kedge/internal/gitsource/remote"
 )
@@ -71,14 +69,14 @@ func Open(options Options) (*Source, error) {
 		if s.mirror, err = openMirror(options); err != nil {
 			return nil, err
 		}
-		s.origin, s.history = s.mirror, &history{reader: s.mirror.clone.Reader, refs: s.mirror}
+		s.origin, s.history = s.mirror, &history{store: s.mirror.clone.Store, refs: s.mirror}
 		return s, nil
 	}
 	if s.folder, err = openFolder(strings.TrimPrefix(cmp.Or(options.URL, "."), "file://")); err != nil {
 		return nil, err
 	}
 	if s.origin = s.folder; s.folder.objects != nil {
-		s.history = &history{reader: objects.NewReader(s.folder.objects), refs: s.folder}
+		s.history = &history{store: s.folder.objects, refs: s.folder}
 	}
 	return s, nil
 }
@@ -161,7 +159,7 @@ func (s *Source) Fetch(ctx context.Context) (*Snapshot, error) {
 
 func (s *Source) verified(id objects.Hash) (*Snapshot, error) {
 	if s.options.Signers != nil {
-		commit, err := readCommit(s.history.reader, id)
+		commit, err := readCommit(s.history.store, id)
 		if err == nil {
 			err = s.options.Signers.Verify(commit.data)
 		}
@@ -179,7 +177,7 @@ func (s *Source) Cached() *Snapshot {
 	defer s.mu.Unlock()
 	if s.last == nil && s.mirror != nil && s.mirror.clone.Intact() {
 		marks := s.mirror.clone.Marks
-		if snapshot, err := s.verified(plumbing.NewHash(marks.Accepted)); err == nil {
+		if snapshot, err := s.verified(marks.Accepted); err == nil {
 			s.last = snapshot
 			s.branch.Store(&marks.Branch)
 		}

@@ -1,97 +1,70 @@
 package objects
 
 import (
+	"bufio"
+	"bytes"
+	"crypto/sha1"
 	"errors"
-	"iter"
+	"fmt"
+	"io"
 	"os"
-	"slices"
-	"sync/atomic"
+	"path/filepath"
+	"reflect"
+	"runtime/debug"
 
-	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
-// maxChain ends a loop of deltas in a damaged pack.
-const maxChain = 100_000
+const parserCacheSize = 8 << 20
 
-// index says where a pack has its objects.
-type index interface {
-	offsetOf(id Hash) (int64, bool)
-	ids() iter.Seq[Hash]
+// movePack indexes a pack and moves it into a Git folder. It does what
+// go-git's PackfileWriter does, in less memory and without holding up readers.
+func movePack(pack *os.File, gitDir string) error {
+	defer debug.FreeOSMemory()
+	var indexer idxfile.Writer
+	parser, err := packfile.NewParser(packfile.NewScanner(pack), &indexer)
+	if err != nil {
+		return err
+	}
+	cacheOf(parser).MaxSize = parserCacheSize
+	checksum, err := parser.Parse()
+	if err != nil {
+		return fmt.Errorf("the pack is cut off or damaged: %w", err)
+	}
+	index, err := indexer.Index()
+	if err != nil {
+		return err
+	}
+	name := filepath.Join(gitDir, packDir, "pack-"+checksum.String())
+	var encoded bytes.Buffer
+	if _, err := idxfile.NewEncoder(&encoded).Encode(index); err != nil {
+		return err
+	}
+	if err := os.WriteFile(name+".idx", encoded.Bytes(), 0o600); err != nil {
+		return errors.Join(err, os.Remove(name+".idx"))
+	}
+	return os.Rename(pack.Name(), name+".pack")
 }
 
-// pack is a file of entries that holds the bases of all its deltas. A pack that
-// falls out of use is left to the garbage collector, for a read may be under way.
-type pack struct {
-	index
-	file   *os.File
-	serial uint64
+// cacheOf reaches the parser's cache of 96 MiB, which a long history fills and for which go-git has no option.
+func cacheOf(parser *packfile.Parser) *cache.BufferLRU {
+	field := reflect.ValueOf(parser).Elem().FieldByName("cache")
+	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem().Interface().(*cache.BufferLRU)
 }
 
-var packSerial atomic.Uint64
-
-func newPack(file *os.File, index index) *pack {
-	return &pack{index: index, file: file, serial: packSerial.Add(1)}
-}
-
-func readFromPacks(packs []*pack, id Hash, bases *baseCache) (Object, error) {
-	for _, p := range packs {
-		if offset, found := p.offsetOf(id); found {
-			return p.readAt(offset, bases)
-		}
+// matchesChecksum checks a pack or an index, each of which ends in the hash of the rest.
+func matchesChecksum(path string, size int64) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
 	}
-	return Object{}, ErrMissing
-}
-
-// readAt follows deltas down to a whole or cached object, and applies them on the way back.
-func (p *pack) readAt(offset int64, bases *baseCache) (Object, error) {
-	type link struct {
-		offset int64
-		delta  []byte
+	defer func() { _ = file.Close() }()
+	content, sum := bufio.NewReader(file), sha1.New()
+	if _, err := io.CopyN(sum, content, size-sha1.Size); err != nil {
+		return false
 	}
-	var chain []link
-	object, found := bases.get(position{p.serial, offset})
-	for !found {
-		e, data, err := readEntry(p.file, offset)
-		if err != nil {
-			return Object{}, err
-		}
-		if !e.kind.IsDelta() {
-			object = Object{Type: e.kind, Data: data}
-			bases.add(position{p.serial, offset}, object)
-			break
-		}
-		chain = append(chain, link{offset, data})
-		if offset, found = p.baseOf(e); !found || len(chain) > maxChain {
-			return Object{}, errors.New("a delta has no base")
-		}
-		object, found = bases.get(position{p.serial, offset})
-	}
-	for _, link := range slices.Backward(chain) {
-		var err error
-		if object, err = applyDelta(object, link.delta); err != nil {
-			return Object{}, err
-		}
-		bases.add(position{p.serial, link.offset}, object)
-	}
-	return object, nil
-}
-
-func (p *pack) baseOf(e entry) (int64, bool) {
-	if e.kind == plumbing.OFSDeltaObject {
-		return e.baseOffset, true
-	}
-	return p.offsetOf(e.baseID)
-}
-
-func packedWithPrefix(packs []*pack, prefix string) []Hash {
-	start := plumbing.NewHash(prefix[:2])[0]
-	var found []Hash
-	for _, p := range packs {
-		for id := range p.ids() {
-			if id[0] == start && id.String()[:len(prefix)] == prefix && !slices.Contains(found, id) {
-				found = append(found, id)
-			}
-		}
-	}
-	return found
+	stored, err := content.Peek(sha1.Size)
+	return err == nil && bytes.Equal(stored, sum.Sum(nil))
 }

@@ -2,21 +2,24 @@ package objects
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
+	"io"
 	"slices"
-	"strconv"
+	"sort"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+const (
+	hashSize = len(Hash{})
+	// entryOverhead is about what a cache spends on an entry besides its data.
+	entryOverhead = 200
 )
 
 // TreeEntry is a name in a tree.
-type TreeEntry struct {
-	Name string
-	Mode filemode.FileMode
-	ID   Hash
-}
+type TreeEntry = object.TreeEntry
 
 // Tree is a tree object, searched as it is stored: a commit to one of
 // thousands of folders costs no allocation for each of the others.
@@ -26,11 +29,11 @@ type Tree struct {
 }
 
 // Tree reads a tree.
-func (r *Reader) Tree(id Hash) (*Tree, error) {
-	if tree, found := r.trees.Get(id); found {
+func (s *Store) Tree(id Hash) (*Tree, error) {
+	if tree, found := s.trees.Get(id); found {
 		return tree, nil
 	}
-	data, err := r.ReadAs(plumbing.TreeObject, id)
+	data, err := s.ReadAs(plumbing.TreeObject, id)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +48,7 @@ func (r *Reader) Tree(id Hash) (*Tree, error) {
 	}
 	// Git sorts a folder as if its name ended in a slash.
 	slices.SortFunc(tree.starts, func(a, b int32) int { return bytes.Compare(tree.nameAt(a), tree.nameAt(b)) })
-	r.trees.Add(id, tree, cap(data)+4*cap(tree.starts)+entryOverhead)
+	s.trees.Add(id, tree, cap(data)+4*cap(tree.starts)+entryOverhead)
 	return tree, nil
 }
 
@@ -73,7 +76,7 @@ func decodeEntry(data []byte) TreeEntry {
 	for _, digit := range data[:length-hashSize-len(name)-2] {
 		mode = mode<<3 | filemode.FileMode(digit&7)
 	}
-	return TreeEntry{Name: string(name), Mode: mode, ID: Hash(data[length-hashSize : length])}
+	return TreeEntry{Name: string(name), Mode: mode, Hash: Hash(data[length-hashSize : length])}
 }
 
 // Entries lists the tree by name.
@@ -132,18 +135,11 @@ func TreeID(entries []TreeEntry) Hash {
 
 // EncodeTree returns the tree object of these entries.
 func EncodeTree(entries []TreeEntry) []byte {
-	sortKey := func(e TreeEntry) string {
-		if e.Mode == filemode.Dir {
-			return e.Name + "/"
-		}
-		return e.Name
-	}
-	var data []byte
-	for _, e := range slices.SortedFunc(slices.Values(entries), func(a, b TreeEntry) int {
-		return cmp.Compare(sortKey(a), sortKey(b))
-	}) {
-		data = append(strconv.AppendUint(data, uint64(e.Mode), 8), ' ')
-		data = append(append(append(data, e.Name...), 0), e.ID[:]...)
-	}
+	tree := object.Tree{Entries: slices.Clone(entries)}
+	sort.Sort(object.TreeEntrySorter(tree.Entries))
+	var encoded plumbing.MemoryObject
+	_ = tree.Encode(&encoded) // sorted entries, to memory
+	content, _ := encoded.Reader()
+	data, _ := io.ReadAll(content)
 	return data
 }

@@ -1,23 +1,23 @@
 package remote
 
 import (
-	"bytes"
-	"context"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+
 	"kedge/internal/failure"
 )
-
-const maxRedirects = 5
 
 // webClient keeps connections open between polls, until the CA changes.
 type webClient struct {
@@ -51,131 +51,86 @@ func (w *webClient) trust(caFile string) error {
 	return nil
 }
 
-// httpConnection speaks Git's smart HTTP protocol.
-type httpConnection struct {
-	ctx            context.Context
-	service        string
-	transport      http.RoundTripper
-	home           *url.URL
-	base           string // after redirects
-	user, password string
-	body           io.Closer
-}
-
-func (r *Remote) dialHTTP(ctx context.Context, service string) (_ connection, secrets []string, err error) {
-	c := &httpConnection{ctx: ctx, service: service, base: strings.TrimSuffix(r.String(), "/")}
-	if c.user, c.password, err = r.BasicAuth(); err != nil {
-		return nil, nil, err
-	}
-	if c.home, err = url.Parse(c.base); err != nil {
-		return nil, nil, err
-	}
-	if err := r.web.trust(r.credentials.CAFile); err != nil {
-		return nil, nil, err
-	}
-	c.transport = r.web.transport
-	if c.password != "" {
-		secrets = []string{base64.StdEncoding.EncodeToString([]byte(c.user + ":" + c.password)), c.password}
-	} else if c.user != "" { // a token can stand in the user's place
-		secrets = []string{base64.StdEncoding.EncodeToString([]byte(c.user + ":")), c.user}
-	}
-	return c, secrets, nil
-}
-
-// RoundTrip adds the credentials to requests for the repository's own host and port, and to no others.
-func (c *httpConnection) RoundTrip(request *http.Request) (*http.Response, error) {
-	if c.home.Scheme == "https" && request.URL.Scheme != "https" {
-		return nil, errors.New("refusing a redirect from HTTPS to HTTP")
-	}
-	if c.user != "" && strings.EqualFold(request.URL.Host, c.home.Host) {
-		request = request.Clone(request.Context())
-		request.SetBasicAuth(c.user, c.password)
-	}
-	return c.transport.RoundTrip(request)
-}
-
-func (c *httpConnection) advertisement() (io.Reader, error) {
-	request, err := http.NewRequestWithContext(c.ctx, http.MethodGet, c.base+"/info/refs?service="+c.service, nil)
+// httpClient relies on go-git to keep credentials from other hosts and ports, and HTTPS from falling back to HTTP.
+func (s *Session) httpClient() (client, error) {
+	user, password, err := s.remote.BasicAuth()
 	if err != nil {
-		return nil, err
+		return client{}, err
 	}
-	response, err := c.send(request, "advertisement")
+	next, err := s.remote.Transport()
 	if err != nil {
-		return nil, err
+		return client{}, err
 	}
-	c.base, _, _ = strings.Cut(response.Request.URL.String(), "/info/refs")
-	return response.Body, nil
+	endpoint, err := transport.NewEndpoint(strings.TrimSuffix(s.remote.String(), "/"))
+	if err != nil {
+		return client{}, err
+	}
+	c := client{Transport: githttp.NewClient(&http.Client{Transport: inspector{next, s}}), endpoint: *endpoint}
+	if user != "" {
+		c.auth = &githttp.BasicAuth{Username: user, Password: password}
+		// A token can stand in the user's place.
+		s.secrets = []string{base64.StdEncoding.EncodeToString([]byte(user + ":" + password)), cmp.Or(password, user)}
+	}
+	return c, nil
 }
 
-func (c *httpConnection) request(body []byte) (io.Reader, error) {
-	request, err := http.NewRequestWithContext(c.ctx, http.MethodPost, c.base+"/"+c.service, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/x-"+c.service+"-request")
-	request.Header.Set("Accept", "application/x-"+c.service+"-result")
-	request.Header.Set("Accept-Encoding", "identity") // a pack is compressed already
-	response, err := c.send(request, "result")
-	if err != nil {
-		return nil, err
-	}
-	return response.Body, nil
+// inspector watches the answers, and turns those that aren't Git's into errors with a hint.
+type inspector struct {
+	next    http.RoundTripper
+	session *Session
 }
 
-func (c *httpConnection) send(request *http.Request, kind string) (*http.Response, error) {
-	c.close(false)
+func (i inspector) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
 	request.Header.Set("User-Agent", "git/kedge") // some hosts serve Git only to agents named so
 	request.Header.Set("Cache-Control", "no-cache")
-	client := http.Client{Transport: c, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
-		if len(via) > maxRedirects {
-			return errors.New("too many redirects")
-		}
-		return nil
-	}}
-	response, err := client.Do(request)
-	if err != nil {
-		if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
-			return nil, failure.New(failure.Source, "%w", errors.Unwrap(err)).WithHint("name the server's CA with --git-ca-file")
-		}
-		return nil, errors.Unwrap(err) // without the URL, which the caller adds
+	response, err := i.next.RoundTrip(request)
+	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
+		return nil, failure.New(failure.Source, "%w", err).WithHint("name the server's CA with --git-ca-file")
+	} else if err != nil {
+		return nil, err
 	}
-	c.body = response.Body
-	if response.StatusCode != http.StatusOK {
-		return nil, c.refusal(response)
-	}
-	if !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-"+c.service+"-"+kind) {
-		return nil, failure.New(failure.Source, "the answer is not Git's smart HTTP protocol").
+	switch {
+	case response.StatusCode >= http.StatusBadRequest:
+		err = i.refusal(request, response.StatusCode)
+	case response.StatusCode == http.StatusOK && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-"):
+		err = failure.New(failure.Source, "the answer is not Git's smart HTTP protocol").
 			WithHint("use the URL that git clone takes, and check that no login page stands in front of it")
+	default:
+		response.Body = watched{response.Body, i.session}
+		return response, nil
 	}
-	return response, nil
+	_ = response.Body.Close()
+	return nil, err
 }
 
-func (c *httpConnection) refusal(response *http.Response) error {
-	err := failure.New(failure.Source, "the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
-	switch response.StatusCode {
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
-		err.Err = denied{err.Err}
-	default:
+func (i inspector) refusal(request *http.Request, status int) error {
+	err := failure.New(failure.Source, "the server answered %d %s", status, http.StatusText(status))
+	if status != http.StatusUnauthorized && status != http.StatusForbidden && status != http.StatusNotFound {
 		return err
 	}
-	switch host := response.Request.URL.Host; {
-	case !strings.EqualFold(host, c.home.Host):
-		return err.WithHint("the repository has moved to %s, which gets no credentials; update --repo", host)
-	case c.service == receivePack:
+	err.Err = denied{err.Err}
+	switch hasCredentials := len(i.session.secrets) > 0; {
+	case hasCredentials && request.Header.Get("Authorization") == "":
+		return err.WithHint("the repository has moved to %s, which gets no credentials; update --repo", request.URL.Host)
+	case i.session.pushing:
 		return err.WithHint("pushing needs a token with write access, in --git-token-file or KEDGE_GIT_TOKEN")
-	case c.user == "":
+	case !hasCredentials:
 		return err.WithHint("check the URL; a private repository needs --git-token-file or KEDGE_GIT_TOKEN")
 	default:
 		return err.WithHint("check the URL, and that the token is valid and may read the repository")
 	}
 }
 
-func (c *httpConnection) close(bool) string {
-	if c.body != nil {
-		_ = c.body.Close()
-		c.body = nil
+// withoutRequest digs out why a request failed. The URL is left for the caller to add.
+func withoutRequest(err error) error {
+	if unexpected, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
+		err = unexpected.Err
 	}
-	return ""
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
 }
 
 // Transport trusts the same CAs as Git does, for other requests to the same server. It adds no credentials.

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,10 +10,9 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+	"github.com/go-git/go-git/v5/plumbing/transport"
 )
 
 // ErrDenied matches the errors of a server that was reached and said no.
@@ -25,45 +25,29 @@ func (denied) Is(target error) bool { return target == ErrDenied }
 // Push moves a branch from old, which is zero for a new branch, to a commit. It
 // changes nothing if the branch is elsewhere. The pack holds what the server lacks.
 func (r *Remote) Push(ctx context.Context, branch string, old, commit plumbing.Hash, pack []byte) error {
-	s, err := r.connect(ctx, receivePack)
+	s, err := r.connect(ctx, true)
 	if err != nil {
 		return err
 	}
-	s.patience = packPatience
-	s.watchdog.Reset(s.patience)
-	if err := s.push("refs/heads/"+branch, old, commit, pack); err != nil {
-		return s.fail(err)
-	}
-	s.Close()
-	return nil
+	return s.ask(func() error {
+		return s.push(&packp.Command{Name: plumbing.NewBranchReferenceName(branch), Old: old, New: commit}, pack)
+	})
 }
 
-func (s *Session) push(ref string, old, commit plumbing.Hash, pack []byte) error {
-	if s.Refs[ref] != old {
-		return fmt.Errorf("%s has moved", ref)
+func (s *Session) push(command *packp.Command, pack []byte) error {
+	if s.Refs[command.Name.String()] != command.Old {
+		return fmt.Errorf("%s has moved", command.Name)
 	}
-	command := fmt.Sprintf("%s %s %s\x00%s", old, commit, ref, capability.ReportStatus)
-	multiplexed := s.capabilities.Supports(capability.Sideband64k)
-	if multiplexed {
-		command += " " + capability.Sideband64k.String()
-	}
-	var body bytes.Buffer
-	if err := pktline.NewEncoder(&body).EncodeString(command, pktline.FlushString); err != nil {
-		return err
-	}
-	stream, err := s.connection.request(append(body.Bytes(), pack...))
-	if err != nil {
-		return err
-	}
-	var response io.Reader = watched{stream, s}
 	var said strings.Builder // by the server's hooks
-	if multiplexed {
-		demuxer := sideband.NewDemuxer(sideband.Sideband64k, response)
-		demuxer.Progress, response = &said, demuxer
+	request := packp.NewReferenceUpdateRequestFromCapabilities(s.capabilities)
+	request.Commands, request.Packfile, request.Progress = []*packp.Command{command}, io.NopCloser(bytes.NewReader(pack)), &said
+	_ = request.Capabilities.Set(capability.ReportStatus) // only a capability with arguments can fail
+	if s.capabilities.Supports(capability.Sideband64k) {
+		_ = request.Capabilities.Set(capability.Sideband64k)
 	}
-	report := packp.NewReportStatus()
-	if err := report.Decode(response); err != nil {
-		return fmt.Errorf("reading the server's report: %w", err)
+	report, err := s.service.(transport.ReceivePackSession).ReceivePack(s.ctx, request)
+	if report == nil {
+		return cmp.Or(err, errors.New("the server sent no report"))
 	}
 	if err := report.Error(); err != nil {
 		return denied{fmt.Errorf("%w %.500s", err, strings.Join(strings.Fields(said.String()), " "))}

@@ -1,8 +1,5 @@
-// Package remote fetches and pushes packs over HTTP(S) or SSH.
-//
-// It speaks go-git's protocol messages over connections of its own, because
-// go-git's can't bound an SSH handshake, confine a token to one host, ask for
-// thin packs, or fetch from a server that insists on multi_ack.
+// Package remote fetches and pushes packs with go-git's HTTP(S) and SSH clients.
+// It adds credentials that can be rotated, time limits, and errors that name the fix.
 package remote
 
 import (
@@ -11,8 +8,11 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync"
 
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/transport"
+	"golang.org/x/net/proxy"
 
 	"kedge/internal/failure"
 )
@@ -23,6 +23,12 @@ type Remote struct {
 	credentials Credentials
 	web         webClient
 }
+
+var setUpGoGit = sync.OnceFunc(func() {
+	// Azure DevOps insists on multi_ack, which go-git can read as long as all haves go in one request.
+	transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack}
+	proxy.RegisterDialerType(dialScheme, findDialer)
+})
 
 // IsURL tells the address of a remote from the path of a folder, as Git does.
 func IsURL(address string) bool {
@@ -44,6 +50,7 @@ func New(address string, credentials Credentials) (*Remote, error) {
 	if endpoint.Protocol != "https" && endpoint.Protocol != "http" && endpoint.Protocol != "ssh" {
 		return nil, failure.New(failure.Source, "the repository's URL must start with https://, http:// or ssh://, not %s://", endpoint.Protocol)
 	}
+	setUpGoGit()
 	return &Remote{endpoint: endpoint, credentials: credentials}, nil
 }
 

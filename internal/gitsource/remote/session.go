@@ -1,21 +1,19 @@
 package remote
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+	"github.com/go-git/go-git/v5/plumbing/transport"
 )
 
 // How long a server may be silent, and how long a session may last in all.
@@ -25,22 +23,8 @@ const (
 	maxDuration  = 15 * time.Minute
 )
 
-// The services of a Git server.
-const (
-	uploadPack  = "git-upload-pack"
-	receivePack = "git-receive-pack"
-)
-
 // ErrTimeout means that the server stopped answering.
 var ErrTimeout = errors.New("the server stopped answering")
-
-// connection carries one exchange with one of the services.
-type connection interface {
-	advertisement() (io.Reader, error)
-	request(body []byte) (io.Reader, error)
-	// close returns, after a failure, what else the server said.
-	close(failed bool) (remark string)
-}
 
 // Session has seen a remote's refs and can fetch one pack.
 type Session struct {
@@ -50,91 +34,69 @@ type Session struct {
 	DefaultBranch string
 
 	remote       *Remote
-	service      string
-	connection   connection
+	pushing      bool
+	service      transport.Session
 	capabilities *capability.List
 	secrets      []string
 
 	ctx      context.Context
 	cancel   context.CancelFunc
 	watchdog *time.Timer
-	patience time.Duration
+	asked    atomic.Bool // for a pack, or to take one
+}
+
+// client is what go-git needs to open a session.
+type client struct {
+	transport.Transport
+	endpoint transport.Endpoint
+	auth     transport.AuthMethod
 }
 
 // Connect asks for the remote's refs. The context bounds the whole session.
-func (r *Remote) Connect(ctx context.Context) (*Session, error) { return r.connect(ctx, uploadPack) }
+func (r *Remote) Connect(ctx context.Context) (*Session, error) { return r.connect(ctx, false) }
 
-func (r *Remote) connect(ctx context.Context, service string) (*Session, error) {
+func (r *Remote) connect(ctx context.Context, pushing bool) (*Session, error) {
 	ctx, giveUp := context.WithCancelCause(ctx)
-	s := &Session{remote: r, service: service, patience: refsPatience, watchdog: time.AfterFunc(refsPatience, func() { giveUp(ErrTimeout) })}
+	s := &Session{remote: r, pushing: pushing, watchdog: time.AfterFunc(refsPatience, func() { giveUp(ErrTimeout) })}
 	ctx, stop := context.WithTimeoutCause(ctx, maxDuration, ErrTimeout)
 	s.ctx, s.cancel = ctx, func() { stop(); giveUp(nil) }
-	var err error
-	if r.endpoint.Protocol == "ssh" {
-		s.connection, err = r.dialSSH(ctx, service)
-	} else {
-		s.connection, s.secrets, err = r.dialHTTP(ctx, service)
-	}
-	if err != nil {
-		s.connection = nil
-	} else {
-		err = s.readRefs()
-	}
-	if err != nil {
+	if err := s.open(); err != nil {
+		if r.endpoint.Protocol == "ssh" {
+			err = s.explainSSH(err)
+		}
 		return nil, s.fail(err)
 	}
 	return s, nil
 }
 
-// Close ends the session.
-func (s *Session) Close() { s.end(false) }
-
-func (s *Session) end(failed bool) (remark string) {
-	if s.connection != nil {
-		remark, s.connection = s.connection.close(failed), nil
+func (s *Session) open() error {
+	newClient := s.httpClient
+	if s.remote.endpoint.Protocol == "ssh" {
+		newClient = s.sshClient
 	}
-	s.watchdog.Stop()
-	s.cancel()
-	return remark
-}
-
-func (s *Session) fail(err error) error {
-	if cause := context.Cause(s.ctx); cause != nil {
-		err = cause
-	}
-	if remark := s.end(true); remark != "" {
-		err = fmt.Errorf("%w; the server said %q", err, remark)
-	}
-	if s.service == receivePack {
-		explained := s.remote.explain("pushing to", err, s.secrets)
-		explained.Temporary = !errors.Is(err, ErrDenied)
-		return explained
-	}
-	return s.remote.explain("fetching", err, s.secrets)
-}
-
-// watched puts off the watchdog whenever bytes arrive.
-type watched struct {
-	io.Reader
-	session *Session
-}
-
-func (w watched) Read(p []byte) (int, error) {
-	n, err := w.Reader.Read(p)
-	w.session.watchdog.Reset(w.session.patience)
-	return n, err
-}
-
-func (s *Session) readRefs() error {
-	stream, err := s.connection.advertisement()
+	c, err := newClient()
 	if err != nil {
 		return err
 	}
-	advertised := packp.NewAdvRefs()
-	if err := advertised.Decode(bufio.NewReader(watched{stream, s})); errors.Is(err, packp.ErrEmptyInput) {
-		return denied{errors.New("the connection ended without an answer")}
-	} else if err != nil && !errors.Is(err, packp.ErrEmptyAdvRefs) {
-		return fmt.Errorf("reading the list of branches: %w", err)
+	var service transport.Session
+	if s.pushing {
+		service, err = c.NewReceivePackSession(&c.endpoint, c.auth)
+	} else {
+		service, err = c.NewUploadPackSession(&c.endpoint, c.auth)
+	}
+	if err != nil {
+		return err
+	}
+	s.service = service
+	return s.readRefs()
+}
+
+func (s *Session) readRefs() error {
+	advertised, err := s.service.AdvertisedReferencesContext(s.ctx)
+	if errors.Is(err, transport.ErrEmptyRemoteRepository) {
+		advertised = packp.NewAdvRefs()
+	} else if err != nil {
+		return err
 	}
 	s.capabilities, s.Refs = advertised.Capabilities, map[string]plumbing.Hash{}
 	for name, id := range advertised.References {
@@ -153,63 +115,71 @@ func (s *Session) readRefs() error {
 	return nil
 }
 
-// Fetch hands store a pack of what want has and the haves don't, and ends the
-// session. Naming the haves and "done" at once makes that a single round trip.
-func (s *Session) Fetch(want plumbing.Hash, haves []plumbing.Hash, store func(pack io.Reader) error) error {
-	s.patience = packPatience
-	s.watchdog.Reset(s.patience)
-	if err := s.fetch(want, haves, store); err != nil {
+// Close ends the session.
+func (s *Session) Close() {
+	if s.service != nil {
+		_ = s.service.Close() // the answer is in, or has failed already
+		s.service = nil
+	}
+	s.watchdog.Stop()
+	s.cancel()
+}
+
+func (s *Session) fail(err error) error {
+	if cause := context.Cause(s.ctx); cause != nil {
+		err = cause
+	}
+	s.Close()
+	err = withoutRequest(err)
+	if s.pushing {
+		explained := s.remote.explain("pushing to", err, s.secrets)
+		explained.Temporary = !errors.Is(err, ErrDenied)
+		return explained
+	}
+	return s.remote.explain("fetching", err, s.secrets)
+}
+
+// watched puts off the watchdog whenever bytes arrive.
+type watched struct {
+	io.ReadCloser
+	session *Session
+}
+
+func (w watched) Read(p []byte) (int, error) {
+	n, err := w.ReadCloser.Read(p)
+	if w.session.asked.Load() {
+		w.session.watchdog.Reset(packPatience)
+	} else {
+		w.session.watchdog.Reset(refsPatience)
+	}
+	return n, err
+}
+
+// ask runs the session's one request, and ends it.
+func (s *Session) ask(request func() error) error {
+	s.asked.Store(true)
+	s.watchdog.Reset(packPatience)
+	if err := request(); err != nil {
 		return s.fail(err)
 	}
 	s.Close()
 	return nil
 }
 
-func (s *Session) fetch(want plumbing.Hash, haves []plumbing.Hash, store func(io.Reader) error) error {
-	wanted := "want " + want.String()
-	for _, c := range []capability.Capability{
-		capability.MultiACKDetailed, capability.MultiACK, capability.Sideband64k,
-		capability.ThinPack, capability.OFSDelta, capability.NoProgress,
-	} {
-		if s.capabilities.Supports(c) {
-			wanted += " " + c.String()
-		}
-	}
-	lines := []string{wanted + "\n", pktline.FlushString}
-	for _, have := range haves {
-		lines = append(lines, "have "+have.String()+"\n")
-	}
-	var body bytes.Buffer
-	if err := pktline.NewEncoder(&body).EncodeString(append(lines, "done\n")...); err != nil {
-		return err
-	}
-	stream, err := s.connection.request(body.Bytes())
-	if err != nil {
-		return err
-	}
-	response := bufio.NewReaderSize(watched{stream, s}, 32<<10)
-	if err := skipAcknowledgements(response); err != nil {
-		return err
-	}
-	if !s.capabilities.Supports(capability.Sideband64k) {
-		return store(response)
-	}
-	return store(sideband.NewDemuxer(sideband.Sideband64k, response))
-}
-
-// skipAcknowledgements reads up to the pack, whichever kind of acknowledgement the server uses.
-func skipAcknowledgements(response *bufio.Reader) error {
-	lines := pktline.NewScanner(response)
-	for {
-		next, err := response.Peek(7)
+// Fetch hands store a pack of what want has and the haves don't, and ends the session.
+// Unlike go-git's Remote.Fetch, it needs no second list of refs and no walk over history.
+func (s *Session) Fetch(want plumbing.Hash, haves []plumbing.Hash, store func(pack io.Reader) error) error {
+	return s.ask(func() error {
+		request := packp.NewUploadPackRequestFromCapabilities(s.capabilities)
+		request.Wants, request.Haves = []plumbing.Hash{want}, haves
+		response, err := s.service.(transport.UploadPackSession).UploadPack(s.ctx, request)
 		if err != nil {
-			return fmt.Errorf("the connection ended before the pack: %w", err)
+			return fmt.Errorf("asking for a pack: %w", withoutRequest(err))
 		}
-		if word := string(next[4:]); word != "ACK" && word != "NAK" && word != "ERR" {
-			return nil
+		defer func() { _ = response.Close() }()
+		if request.Capabilities.Supports(capability.Sideband64k) || request.Capabilities.Supports(capability.Sideband) {
+			return store(sideband.NewDemuxer(sideband.Sideband64k, response))
 		}
-		if !lines.Scan() {
-			return fmt.Errorf("the server sent no pack: %w", cmp.Or(lines.Err(), io.ErrUnexpectedEOF))
-		}
-	}
+		return store(response)
+	})
 }

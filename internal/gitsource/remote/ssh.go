@@ -3,30 +3,67 @@ package remote
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"errors"
 	"io"
 	"net"
+	"net/url"
 	"strconv"
 	"strings"
-	"time"
+	"sync"
 
-	"github.com/go-git/go-git/v5/plumbing/format/pktline"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	gitssh "github.com/go-git/go-git/v5/plumbing/transport/ssh"
 	"github.com/kevinburke/ssh_config"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/net/proxy"
 
 	"kedge/internal/failure"
 )
 
-// farewell is how long the server gets to finish once the session is over.
-const farewell = time.Second
+// go-git's SSH handshake ignores the context, and only closing its socket ends it. The
+// one way to hand it a socket is as a proxy, so each session poses as one: dialScheme://KEY.
+const dialScheme = "kedge-session"
 
-// sshConnection runs a Git service on the server.
-type sshConnection struct {
-	socket  net.Conn
-	stdin   io.WriteCloser
-	stdout  io.Reader
-	remarks chan string
-	asked   bool
+var dialers sync.Map // of dialer, by key
+
+func findDialer(address *url.URL, _ proxy.Dialer) (proxy.Dialer, error) {
+	if found, ok := dialers.Load(address.Host); ok {
+		return found.(dialer), nil
+	}
+	return nil, net.ErrClosed
 }
+
+// dialer opens a socket that is watched, and closed when the session ends.
+type dialer struct{ session *Session }
+
+func (d dialer) Dial(network, _ string) (net.Conn, error) {
+	_, address := d.session.remote.sshAddress()
+	socket, err := new(net.Dialer).DialContext(d.session.ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(d.session.ctx, func() { _ = socket.Close() })
+	return watchedSocket{socket, watched{socket, d.session}}, nil
+}
+
+func (d dialer) DialContext(_ context.Context, network, address string) (net.Conn, error) {
+	return d.Dial(network, address)
+}
+
+type watchedSocket struct {
+	net.Conn
+	reader io.Reader
+}
+
+func (w watchedSocket) Read(p []byte) (int, error) { return w.reader.Read(p) }
+
+// sshAuth hands go-git a finished configuration.
+type sshAuth struct{ config *ssh.ClientConfig }
+
+func (sshAuth) Name() string                               { return gitssh.PublicKeysName }
+func (sshAuth) String() string                             { return gitssh.PublicKeysName }
+func (a sshAuth) ClientConfig() (*ssh.ClientConfig, error) { return a.config, nil }
 
 // sshAddress applies what ~/.ssh/config says of the host.
 func (r *Remote) sshAddress() (user, address string) {
@@ -38,62 +75,34 @@ func (r *Remote) sshAddress() (user, address string) {
 	return cmp.Or(r.endpoint.User, ssh_config.Get(alias, "User"), "git"), hostPort(host, cmp.Or(port, 22))
 }
 
-func (r *Remote) dialSSH(ctx context.Context, service string) (connection, error) {
-	_, address := r.sshAddress()
-	config, err := r.SSHConfig(ctx)
+func (s *Session) sshClient() (client, error) {
+	config, err := s.remote.sshConfig(s.ctx)
 	if err != nil {
-		return nil, err
+		return client{}, err
 	}
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, err
+	key := rand.Text()
+	dialers.Store(key, dialer{s})
+	context.AfterFunc(s.ctx, func() { dialers.Delete(key) })
+	endpoint := *s.remote.endpoint
+	endpoint.Proxy.URL = dialScheme + "://" + key
+	if strings.HasPrefix(endpoint.Path, "/~") {
+		endpoint.Path = endpoint.Path[1:]
 	}
-	context.AfterFunc(ctx, func() { _ = socket.Close() }) // the session always ends its context
-	conn, channels, requests, err := ssh.NewClientConn(socket, address, config)
-	if err != nil {
-		if strings.Contains(err.Error(), "unable to authenticate") {
-			return nil, failure.New(failure.Source, "the server accepted no SSH key for user %s", config.User).
-				WithHint("give a key that may read the repository with --git-ssh-key-file or KEDGE_GIT_SSH_KEY")
-		}
-		return nil, err
-	}
-	session, err := ssh.NewClient(conn, channels, requests).NewSession()
-	if err != nil {
-		return nil, err
-	}
-	// Asking for a pipe fails only after Start.
-	c := &sshConnection{socket: socket, remarks: make(chan string, 1)}
-	c.stdin, _ = session.StdinPipe()
-	c.stdout, _ = session.StdoutPipe()
-	stderr, _ := session.StderrPipe()
-	go func() {
-		start, _ := io.ReadAll(io.LimitReader(stderr, 500))
-		c.remarks <- strings.TrimSpace(string(start))
-		_, _ = io.Copy(io.Discard, stderr)
-	}()
-	path := r.endpoint.Path
-	if strings.HasPrefix(path, "/~") {
-		path = path[1:]
-	}
-	return c, session.Start(service + " '" + strings.ReplaceAll(path, "'", `'\''`) + "'")
+	return client{gitssh.DefaultClient, endpoint, sshAuth{config}}, nil
 }
 
-func (c *sshConnection) advertisement() (io.Reader, error) { return c.stdout, nil }
-
-func (c *sshConnection) request(body []byte) (io.Reader, error) {
-	c.asked = true
-	_, err := c.stdin.Write(body)
-	return c.stdout, err
-}
-
-func (c *sshConnection) close(failed bool) (remark string) {
-	_ = c.socket.SetDeadline(time.Now().Add(farewell))
-	if !c.asked {
-		_, _ = c.stdin.Write(pktline.FlushPkt) // nothing is wanted
+// explainSSH words a server's refusal to start a session. Some have no type to go by.
+func (s *Session) explainSSH(err error) error {
+	said, remarked := strings.CutPrefix(err.Error(), "unknown error: ")
+	switch {
+	case remarked:
+		return denied{errors.New("the server said " + strconv.Quote(said))}
+	case errors.Is(err, transport.ErrRepositoryNotFound):
+		return denied{errors.New("'" + s.remote.endpoint.Path + "' does not appear to be a git repository that the key has access to")}
+	case strings.Contains(said, "unable to authenticate"):
+		user, _ := s.remote.sshAddress()
+		return failure.New(failure.Source, "the server accepted no SSH key for user %s", user).
+			WithHint("give a key that may read the repository with --git-ssh-key-file or KEDGE_GIT_SSH_KEY")
 	}
-	_ = c.stdin.Close()
-	if failed {
-		return <-c.remarks
-	}
-	return ""
+	return err
 }

@@ -18,9 +18,9 @@ import (
 	"kedge/internal/failure"
 )
 
-// SSHConfig returns the keys and the check of the host's key as they are now.
+// sshConfig returns the keys and the check of the host's key as they are now.
 // A connection to the SSH agent lasts until the context ends.
-func (r *Remote) SSHConfig(ctx context.Context) (*ssh.ClientConfig, error) {
+func (r *Remote) sshConfig(ctx context.Context) (*ssh.ClientConfig, error) {
 	user, address := r.sshAddress()
 	host, port, _ := net.SplitHostPort(address)
 	hint := fmt.Sprintf("check the output of ssh-keyscan -p %s %s against the keys that the host publishes, "+
@@ -37,8 +37,8 @@ func (r *Remote) SSHConfig(ctx context.Context) (*ssh.ClientConfig, error) {
 		User:              user,
 		Auth:              []ssh.AuthMethod{ssh.PublicKeys(keys...)},
 		HostKeyAlgorithms: hosts.HostKeyAlgorithms(address),
-		HostKeyCallback: func(name string, from net.Addr, key ssh.PublicKey) error {
-			err := hosts.HostKeyCallback()(name, from, key)
+		HostKeyCallback: func(_ string, from net.Addr, key ssh.PublicKey) error {
+			err := hosts.HostKeyCallback()(address, from, key)
 			switch {
 			case knownhosts.IsHostUnknown(err):
 				return failure.New(failure.Source, "host key %s is not among the known hosts", ssh.FingerprintSHA256(key)).WithHint("%s", hint)
