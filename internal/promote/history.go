@@ -1,8 +1,10 @@
 package promote
 
 import (
+	"cmp"
 	"context"
 
+	"kedge/internal/failure"
 	"kedge/internal/gitsource"
 )
 
@@ -35,6 +37,32 @@ func (p *Planner) lastStep(ctx context.Context, s *state, scope Scope) (*step, e
 		}
 		made, err := behindMerge(s, commit)
 		return &step{commit: commit, made: made, before: before}, err
+	}
+	return nil, nil
+}
+
+// restoredBy returns the earlier state that the step to s went back to, or nil if it is no rollback.
+// Where a squash has left only the trailer, or a person wrote it, that is the last state equal to s.
+func (p *Planner) restoredBy(ctx context.Context, last *step, s *state, scope Scope) (*state, error) {
+	if commit := cmp.Or(restoredCommit(last.made, s.target), restoredCommit(last.commit, s.target)); commit != "" {
+		restored, err := p.stateAt(ctx, s, commit, scope)
+		if err != nil {
+			return nil, failure.New(failure.Source, "%s was last rolled back to %w", s.target, err).
+				WithHint("name a commit with --to, or fetch more history if this clone is shallow")
+		}
+		return restored, nil
+	}
+	if !hasRollbackTrailer(last.made, s.target) && !hasRollbackTrailer(last.commit, s.target) {
+		return nil, nil
+	}
+	for range maxSkipped {
+		var err error
+		if last, err = p.lastStep(ctx, last.before, scope); err != nil || last == nil {
+			return nil, err
+		}
+		if last.before.digest == s.digest {
+			return last.before, nil
+		}
 	}
 	return nil, nil
 }

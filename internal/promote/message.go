@@ -55,8 +55,11 @@ func restoredCommit(commit gitsource.Commit, target environment.Target) string {
 
 // undoes reports whether a commit that changed the release is a rollback, by kedge, by trailer or by git revert.
 func undoes(commit gitsource.Commit, target environment.Target) bool {
-	return trailer.Read(commit, trailer.Rollback, target.Environment).Cover(target.Release) ||
-		restoredCommit(commit, target) != "" || strings.Contains(commit.Message, gitRevert)
+	return hasRollbackTrailer(commit, target) || restoredCommit(commit, target) != "" || strings.Contains(commit.Message, gitRevert)
+}
+
+func hasRollbackTrailer(commit gitsource.Commit, target environment.Target) bool {
+	return trailer.Read(commit, trailer.Rollback, target.Environment).Cover(target.Release)
 }
 
 func moveLines(env string, releases []Moved) (lines []string) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 
 	"kedge/internal/environment"
 	"kedge/internal/failure"
@@ -93,12 +94,16 @@ func (p *Planner) previous(ctx context.Context, now *state, request *Rollback, p
 			break
 		}
 		// After a rollback, the state before it is the bad one: go on from the commit that it restored.
-		if restored := cmp.Or(restoredCommit(last.made, now.target), restoredCommit(last.commit, now.target)); restored != "" {
-			if from, err = p.stateAt(ctx, now, restored, request.Scope); err != nil {
-				return nil, failure.New(failure.Source, "%s was last rolled back to %w", now.target, err).
-					WithHint("name a commit with --to, or fetch more history if this clone is shallow")
-			}
+		restored, err := p.restoredBy(ctx, last, from, request.Scope)
+		if err != nil {
+			return nil, err
+		}
+		if restored != nil {
+			from = restored
 			continue
+		}
+		if strings.Contains(last.made.Message, gitRevert) {
+			plan.warn("commit %s is a git revert, so this brings back what it took out; --to goes further back instead", short(last.made.Hash))
 		}
 		from = last.before
 		r, err := p.restore(ctx, now, from, request.Scope)

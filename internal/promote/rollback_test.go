@@ -70,6 +70,33 @@ func TestRollbackSeesThroughMergesAndSquashes(t *testing.T) {
 	}
 }
 
+func TestTheTrailerAloneMarksARollback(t *testing.T) {
+	s := newShop(t)
+	s.Commit("Two", files{webValues: "v: 2\n"})
+	s.Commit("Three", files{webValues: "v: 3\n"})
+	s.Commit("Mend prod (#7)\n\nKedge-Rollback: prod/web", files{webValues: "v: 2\n"})
+	s.rollBack(promote.Rollback{}, webValues)
+	s.has(webValues, "v: 1\n")
+
+	s.Commit("A new fix, past the window\n\nKedge-Rollback: prod", files{webValues: "v: 4\n"})
+	s.rollBack(promote.Rollback{}, webValues)
+	s.has(webValues, "v: 1\n")
+}
+
+func TestRollingBackAGitRevertSaysSo(t *testing.T) {
+	s := newShop(t)
+	s.Commit("Two", files{webValues: "v: 2\n"})
+	s.Git("revert", "--no-edit", "HEAD")
+	s.says(s.rollBack(promote.Rollback{}, webValues).Warnings, "is a git revert")
+	s.has(webValues, "v: 2\n")
+}
+
+func TestRollbackOfARemovedReleaseNamesTheCommit(t *testing.T) {
+	s := newShop(t)
+	removal := s.Commit("Remove", files{webRelease: gittest.Deleted, webValues: gittest.Deleted})
+	s.rollBackFails(promote.Rollback{}, "removed by commit "+removal[:12])
+}
+
 func TestASharedChangeIsUndoneByPin(t *testing.T) {
 	s := newShop(t)
 	second := s.Commit("Two", files{webValues: "v: 2\n"})

@@ -127,6 +127,16 @@ func (p *Planner) existing(ctx context.Context, repo environment.Repository, tar
 	if err != nil || s.exists() {
 		return s, err
 	}
+	if s.err == nil {
+		dir := path.Join(repo.Dir(target.Environment), target.Release)
+		for commit, err := range repo.Snapshot.Log(dir) {
+			if err != nil {
+				return nil, err
+			}
+			return nil, failure.New(failure.Config, "%s was removed by commit %s", target, short(commit.Hash)).
+				WithHint("git revert brings back all that it took out, and git checkout %s~ -- :/%s this release alone", short(commit.Hash), dir)
+		}
+	}
 	env, err := loadAny(environment.NewLoader(), repo, target.Environment)
 	if err == nil {
 		_, err = env.Release(target.Release)
