@@ -14,7 +14,7 @@ func newAddCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add ENV/RELEASE",
 		Short: "Create the folder of a new release",
-		Long: `Add writes a release's folder, and commits nothing. Paths start at the folder
+		Long: `Write a release's folder, and commit nothing. Paths start at the folder
 that holds environments/. Without --chart or --manifests the release uses
 charts/RELEASE, which is created if it is missing.`,
 		Example: `  kedge add dev/web

@@ -32,6 +32,11 @@ func (a *app) printError(target string, err error) {
 	a.stderr.printf("%s\n", failure.Describe(target, err))
 }
 
+// warn tells a person of something that doesn't stop the command. The agent logs instead.
+func (a *app) warn(format string, args ...any) {
+	a.stderr.printf("warning: "+format+"\n", args...)
+}
+
 // stream is a standard stream that masks what it is given.
 type stream struct {
 	file   *os.File

@@ -23,7 +23,7 @@ type changeFlags struct {
 	forge  *forgeFlags
 	out    *output
 
-	kubeVersion              string
+	kubeVersion, cluster     string
 	commit, push, pr, dryRun bool
 }
 
@@ -38,7 +38,8 @@ func (a *app) addChangeFlags(cmd *cobra.Command, commits bool) *changeFlags {
 	flags.BoolVar(&f.push, "push", false, "commit on top of the remote's branch, and push")
 	flags.BoolVar(&f.pr, "pr", false, "open a pull request, or update the one that is open")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "say what would change, and change nothing")
-	flags.StringVar(&f.kubeVersion, "kube-version", "", "Kubernetes `version` that charts see when the result is checked (default: Helm's)")
+	addKubeVersionFlag(cmd, &f.kubeVersion)
+	flags.StringVar(&f.cluster, "cluster", "", "`name` of the cluster that is asked, if any; a commit always covers all clusters")
 	return f
 }
 
@@ -97,8 +98,11 @@ func (f *changeFlags) write(ctx context.Context, source *gitsource.Source, plann
 		return err
 	}
 	result := f.newResult(plan, written)
+	if f.cluster != "" && plan.Change != nil {
+		result.Warnings = append(result.Warnings, "the change is for every cluster of the environment, not "+f.cluster+" alone")
+	}
 	for _, warning := range result.Warnings {
-		f.app.stderr.printf("warning: %s\n", warning)
+		f.app.warn("%s", warning)
 	}
 	return f.out.printText(result, result.text())
 }

@@ -12,7 +12,7 @@ func newCheckCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [TARGET...]",
 		Short: "Validate and render every environment, offline",
-		Long: `Check finds every error that shows without a cluster or a sops key: in the
+		Long: `Find every error that shows without a cluster or a sops key: in the
 files, the charts, their schemas and templates, and objects that two releases
 claim. It covers each cluster of each environment, and sees uncommitted edits.
 
@@ -24,7 +24,7 @@ names the changes that pins hold back. Only errors make it exit with 1.`,
 	}
 	repo, resolve, out := addRepoFlags(cmd), addOfflineResolverFlags(cmd), a.addOutputFlag(cmd, "text", "github")
 	var options check.Options
-	cmd.Flags().StringVar(&options.KubeVersion, "kube-version", "", "Kubernetes `version` that templates see (default: Helm's)")
+	addKubeVersionFlag(cmd, &options.KubeVersion)
 	strict := cmd.Flags().Bool("strict", false, "fail on warnings too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		for _, arg := range args {

@@ -43,7 +43,7 @@ Exits 0 if nothing would change, 1 if something would, and 2 on an error.`,
 	c := &diffCommand{app: a, repo: addRepoFlags(cmd), resolve: addOfflineResolverFlags(cmd), kube: addKubeFlags(cmd)}
 	c.out = a.addOutputFlag(cmd, "text", "markdown")
 	cmd.Flags().StringVar(&c.base, "base", "", "compare with this commit, branch or tag (`ref`), and not with a cluster")
-	cmd.Flags().StringVar(&c.options.KubeVersion, "kube-version", "", "with --base, the Kubernetes `version` that templates see (default: Helm's)")
+	addKubeVersionFlag(cmd, &c.options.KubeVersion)
 	addChoice(cmd, cmd.Flags(), &c.colour, "color", "", "when to colour the text", "auto", "always", "never")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {
@@ -83,7 +83,7 @@ func (c *diffCommand) run(ctx context.Context) error {
 		return err
 	}
 	if contained, err := head.Snapshot.Contains(base.Commit().Hash); err == nil && !contained {
-		c.app.log.Warn("the base has commits that this branch lacks, and they show as undone; merge or rebase to see only this branch's changes", "base", c.base)
+		c.app.warn("%s has commits that this branch lacks, and they show as undone; merge or rebase to see only this branch's changes", c.base)
 	}
 	return c.print(diff.Commits(ctx, resolver, environment.Repository{Snapshot: base, Root: head.Root}, head, c.options))
 }

@@ -19,12 +19,13 @@ whether its folder stays, says adopt: true, or is removed.`,
 		Example: `  kedge disown prod/web`,
 		Args:    cobra.ExactArgs(1),
 	}
-	targets, out := addDeployedFlags(cmd), a.addOutputFlag(cmd, "text")
+	targets, out := addRecordFlags(cmd), a.addOutputFlag(cmd, "text")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if _, err := parseReleaseTarget(args[0]); err != nil {
+		target, err := parseReleaseTarget(args[0])
+		if err != nil {
 			return err
 		}
-		return targets.with(cmd.Context(), a, args[0], func(d *deployed) error {
+		return targets.withDeployed(cmd.Context(), a, target, func(d *deployed) error {
 			histories, err := d.histories(cmd.Context())
 			if err != nil {
 				return err

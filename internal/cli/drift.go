@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"kedge/internal/drift"
+	"kedge/internal/environment"
 	"kedge/internal/failure"
 	"kedge/internal/report"
 	"kedge/internal/sync"
@@ -26,16 +27,23 @@ reports: --last prints the latest.`,
   kedge drift prod --last -o markdown`,
 		Args: cobra.ExactArgs(1),
 	}
-	targets, out := addDeployedFlags(cmd), a.addOutputFlag(cmd, report.Table, report.Markdown)
+	targets, out := addRecordFlags(cmd), a.addOutputFlag(cmd, report.Table, report.Markdown)
 	last := cmd.Flags().Bool("last", false, "print the agent's latest report instead")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return targets.with(cmd.Context(), a, args[0], func(d *deployed) error {
+		target, err := environment.ParseTarget(args[0])
+		if err != nil {
+			return err
+		}
+		return targets.withDeployed(cmd.Context(), a, target, func(d *deployed) error {
 			if *last {
 				return printLastReport(cmd.Context(), out, d)
 			}
 			findings, problem := openFindings(cmd.Context(), a, d)
 			if problem != nil && len(findings) == 0 {
 				return problem
+			}
+			if d.record.Environment == "" {
+				a.warn("%s", neverSynced(d.target.Environment))
 			}
 			err := out.print(findings, func(w io.Writer) error { return report.WriteFindings(w, out.format, findings) })
 			return comparisonResult(len(findings) > 0, err, problem)
@@ -52,7 +60,7 @@ func openFindings(ctx context.Context, a *app, d *deployed) ([]drift.Finding, er
 	}
 	record, recordErr := d.store.Drift(ctx)
 	if recordErr != nil {
-		a.log.Warn("the agent's drift record cannot be read", "error", recordErr)
+		a.warn("the agent's drift record can't be read: %v", recordErr)
 		return findings, err
 	}
 	for _, known := range record.Open {

@@ -35,28 +35,35 @@ type historyEntry struct {
 
 func newHistoryCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "history TARGET",
-		Short: "List the revisions of a release or an environment",
+		Use:   "history [TARGET]",
+		Short: "List the revisions of a release, an environment or all of them",
 		Example: `  kedge history prod/web
   kedge history prod -o json`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MaximumNArgs(1),
 	}
-	targets, out := addDeployedFlags(cmd), a.addOutputFlag(cmd, "table")
+	targets, out := addRecordFlags(cmd), a.addOutputFlag(cmd, "table")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return targets.with(cmd.Context(), a, args[0], func(d *deployed) error {
-			entries, err := historyOf(cmd.Context(), d)
-			if err != nil {
-				return err
-			}
-			return out.printText(entries, historyTable(entries))
+		target, err := parseOptionalTarget(args)
+		if err != nil {
+			return err
+		}
+		entries := []historyEntry{}
+		err = targets.withDeployed(cmd.Context(), a, target, func(d *deployed) error {
+			more, err := historyOf(cmd.Context(), d)
+			entries = append(entries, more...)
+			return err
 		})
+		if err != nil {
+			return err
+		}
+		return out.printText(entries, historyTable(entries))
 	}
 	return cmd
 }
 
 func historyOf(ctx context.Context, d *deployed) ([]historyEntry, error) {
 	histories, err := d.histories(ctx)
-	entries := []historyEntry{}
+	var entries []historyEntry
 	for _, folder := range slices.Sorted(maps.Keys(histories)) {
 		for _, r := range histories[folder] {
 			entries = append(entries, historyEntry{
@@ -85,6 +92,9 @@ func describeRevision(r revision.Revision) string {
 }
 
 func historyTable(entries []historyEntry) string {
+	if len(entries) == 0 {
+		return "No revisions.\n"
+	}
 	rows := [][]string{{"RELEASE", "REVISION", "STATUS", "CREATED", "COMMIT", "CHART", "DIGEST", "DESCRIPTION"}}
 	for _, e := range entries {
 		rows = append(rows, []string{

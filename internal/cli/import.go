@@ -33,7 +33,7 @@ func newImportCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import ENV [RELEASE...]",
 		Short: "Write folders for the Helm releases that run in a cluster",
-		Long: `Import writes a folder in ENV for each Helm release that runs in the cluster, or
+		Long: `Write a folder in ENV for each Helm release that runs in the cluster, or
 for those named as NAME or NAMESPACE/NAME. Flux's HelmReleases supply the chart's
 repository and settings. It changes nothing in the cluster, overwrites no file
 and commits nothing.
@@ -49,7 +49,7 @@ left out. What is left to do is printed, and noted in release.yaml.`,
 	c := &importCommand{app: a, folder: addFolderFlags(cmd), kube: addKubeFlags(cmd), out: a.addOutputFlag(cmd, "text")}
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&c.options.Namespaces, "namespace", "n", nil, "import only from these `namespaces` (default: all)")
-	flags.StringToStringVar(&c.options.ChartRepos, "chart-repo", nil, "the repository of a chart, as `CHART=URL` (repeatable)")
+	flags.StringToStringVar(&c.options.ChartRepos, "chart-repo", nil, "the repository of a chart, as `CHART=URL`; can be repeated")
 	flags.StringSliceVar(&c.options.Recipients, "sops-age", nil, "age `recipients` to encrypt likely secrets for")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "say what would be written, and write nothing")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

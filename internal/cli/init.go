@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"kedge/internal/failure"
 	"kedge/internal/scaffold"
 )
 
@@ -17,9 +18,9 @@ func newInitCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [ENV...]",
 		Short: "Start a repository, or add environments to one",
-		Long: `Init creates environments, by default dev and prod, each promoted from the one
+		Long: `Create environments, by default dev and prod, each promoted from the one
 before it. A new repository also gets JSON Schemas for editors and a small
-release to start from. Init changes no file that exists, and commits nothing.`,
+release to start from. It changes no file that exists, and commits nothing.`,
 		Example: `  kedge init
   kedge init dev staging prod --no-example
   kedge init --repo ~/deploy --path clusters`,
@@ -30,10 +31,14 @@ release to start from. Init changes no file that exists, and commits nothing.`,
 		if err := folder.requireFolder(); err != nil {
 			return err
 		}
+		dir := filepath.Join(cmp.Or(folder.url, "."), folder.path)
 		if len(names) == 0 {
+			if existing, _ := filepath.Glob(filepath.Join(dir, "environments", "[^.]*")); len(existing) > 0 {
+				return failure.New(failure.Config, "environment %s exists already; nothing was written", filepath.Base(existing[0])).
+					WithHint("kedge init NAME adds another")
+			}
 			names = []string{"dev", "prod"}
 		}
-		dir := filepath.Join(cmp.Or(folder.url, "."), folder.path)
 		files, err := scaffold.Init(os.DirFS(dir), names, !*noExample)
 		if err != nil {
 			return err

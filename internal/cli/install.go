@@ -36,6 +36,7 @@ yours. A later install adds to the Secrets and removes nothing from them.`,
 	flags.BoolVar(&in.Namespaced, "namespaced", false, "confine the agent by Roles to the state namespace and any --namespaces, which must exist")
 	flags.BoolVar(&in.Failover, "failover", false, "run a second agent as a standby")
 	flags.BoolVar(&onlyPrint, "print", false, "print the objects and contact no cluster")
+	flags.BoolVar(&onlyPrint, "dry-run", false, "the same as --print")
 	flags.BoolVar(&withoutSecrets, "without-secrets", false, "leave out the Secrets, so that what is printed can go into Git")
 	kube, out := addKubeFlags(cmd), a.addOutputFlag(cmd, "text")
 	handed := addHandedFlags(cmd, newRunCommand(a))
@@ -52,7 +53,7 @@ yours. A later install adds to the Secrets and removes nothing from them.`,
 		}
 		if in.Image == "" {
 			in.Image = "kedge:" + buildinfo.Version()
-			a.stderr.printf("The nodes must have the image %s. To pull one from your registry, pass --image.\n", in.Image)
+			a.warn("the nodes must have the image %s; to pull one from your registry, pass --image", in.Image)
 		}
 		if err := in.Check(); err != nil {
 			return err
@@ -72,7 +73,7 @@ func printInstallation(a *app, out *output, in install.Installation) error {
 	}
 	secrets := in.Secrets()
 	if len(secrets) > 0 {
-		a.stderr.printf("The output holds credentials: don't commit it. --without-secrets leaves them out.\n")
+		a.warn("the output holds credentials, so don't commit it; --without-secrets leaves them out")
 	}
 	var items []map[string]any
 	for _, object := range append(objects, secrets...) {
@@ -113,7 +114,7 @@ func applyInstallation(cmd *cobra.Command, kube *kubeFlags, out *output, in inst
 	}
 	err = errors.Join(err, out.printText(outcomes, table(rows)))
 	if err == nil {
-		out.app.stderr.printf("Follow the agent with: kubectl --namespace %s logs --follow deployment/kedge\n", in.Namespace)
+		out.app.stderr.printf("next: kubectl --namespace %s logs --follow deployment/kedge\n", in.Namespace)
 	}
 	return err
 }

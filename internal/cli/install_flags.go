@@ -39,6 +39,11 @@ func addHandedFlags(cmd, run *cobra.Command) handedFlags {
 }
 
 func (f handedFlags) handTo(in *install.Installation, a *app) error {
+	address := f.Lookup("repo").Value.String()
+	if !remote.IsURL(address) {
+		return failure.New(failure.Config, "--repo must be a URL, for the agent can't see this machine's folders").
+			WithHint("git remote get-url origin prints the URL of a clone")
+	}
 	var errs []error
 	f.VisitAll(func(flag *pflag.Flag) {
 		if flag.Name == sopsKeyFlag || !flag.Changed {
@@ -51,7 +56,7 @@ func (f handedFlags) handTo(in *install.Installation, a *app) error {
 	if err := errors.Join(append(errs, f.handGitVariables(in, a), f.handSopsKeys(in, a))...); err != nil {
 		return err
 	}
-	return checkRemote(f.Lookup("repo").Value.String(), in.Flags)
+	return checkRemote(address, in.Flags)
 }
 
 func valuesOf(flag *pflag.Flag) []string {
@@ -97,7 +102,7 @@ func (f handedFlags) handGitVariables(in *install.Installation, a *app) error {
 		if f.Changed(variable.flag) || variable.value+variable.content == "" {
 			continue
 		}
-		a.stderr.printf("The agent's --%s comes from your environment.\n", variable.flag)
+		a.stderr.printf("note: the agent's --%s comes from your environment\n", variable.flag)
 		if variable.content != "" {
 			in.AddFile(variable.flag, []byte(variable.content))
 		} else if err := hand(in, f.Lookup(variable.flag), variable.value); err != nil {
@@ -112,7 +117,7 @@ func (f handedFlags) handSopsKeys(in *install.Installation, a *app) error {
 	options := secrets.Options{KeyFiles: valuesOf(f.Lookup(sopsKeyFlag))}
 	if len(options.KeyFiles) == 0 {
 		if options = withKeysOfEnvironment(options); len(options.KeyFiles) > 0 || options.AgeKeys != "" {
-			a.stderr.printf("The agent's sops keys come from your environment; --%s names others.\n", sopsKeyFlag)
+			a.stderr.printf("note: the agent's sops keys come from your environment; --%s names others\n", sopsKeyFlag)
 		}
 	}
 	if options.AgeKeys != "" {
@@ -132,10 +137,6 @@ func (f handedFlags) handSopsKeys(in *install.Installation, a *app) error {
 
 // checkRemote refuses a repository that a pod with these flags could never fetch, or only by showing a password.
 func checkRemote(address string, flags []string) error {
-	if !remote.IsURL(address) {
-		return failure.New(failure.Config, "--repo must be a URL, for the agent can't see this machine's folders").
-			WithHint("git remote get-url origin prints the URL of a clone")
-	}
 	if _, err := remote.New(address, remote.Credentials{}); err != nil {
 		return err
 	}

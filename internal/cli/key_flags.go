@@ -15,9 +15,9 @@ func addKeyFlags(cmd *cobra.Command) *keyFlags {
 	f := &keyFlags{}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.options.KeyFiles, "sops-key-file", nil,
-		"`file` or folder of age, SSH or PGP private keys, besides $SOPS_AGE_KEY_FILE and $SOPS_AGE_KEY (repeatable)")
+		"`file` or folder of age, SSH or PGP private keys, besides $SOPS_AGE_KEY_FILE and $SOPS_AGE_KEY; can be repeated")
 	flags.StringSliceVar(&f.options.RemoteKeys, "sops-remote-key", nil,
-		"`key` of Vault, AWS KMS, GCP KMS or Azure Key Vault that sops files may use, written as for sops (repeatable)")
+		"`key` of Vault, AWS KMS, GCP KMS or Azure Key Vault that sops files may use, written as for sops; can be repeated")
 	flags.StringVar(&f.options.VaultTokenFile, "vault-token-file", "", "`file` with the token for Vault or OpenBao (default: $VAULT_TOKEN)")
 	return f
 }

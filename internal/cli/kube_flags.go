@@ -25,6 +25,18 @@ func addKubeFlags(cmd *cobra.Command) *kubeFlags {
 	return f
 }
 
+// acceptKubeFlags lets a command that needs no cluster pass over these flags, so that one alias
+// or script serves all commands. Beside --from-context, --context would look like a check that isn't made.
+func acceptKubeFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	for _, name := range []string{"kubeconfig", "context", "state-namespace"} {
+		if flags.Lookup(name) == nil && (name != "context" || flags.Lookup("from-context") == nil) {
+			flags.String(name, "", "")
+			flags.Lookup(name).Hidden = true
+		}
+	}
+}
+
 // config returns a new configuration with no client-side rate limit: the API server's own fairness decides.
 func (f *kubeFlags) config() (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -22,21 +24,40 @@ func (f *logFlags) start(a *app) error {
 	if err := level.UnmarshalText([]byte(f.level)); err != nil {
 		return err
 	}
-	options := &slog.HandlerOptions{Level: level, ReplaceAttr: readableDuration}
+	options := &slog.HandlerOptions{Level: level, ReplaceAttr: readable}
 	var handler slog.Handler = slog.NewTextHandler(a.stderr.file, options)
 	if f.format == formatJSON {
 		handler = slog.NewJSONHandler(a.stderr.file, options)
 	}
 	a.log = slog.New(a.masker.Handler(handler))
 	slog.SetDefault(a.log)
-	klog.SetSlogLogger(a.log)
+	klog.SetSlogLogger(slog.New(withoutCancellations{a.log.Handler()}))
 	return nil
 }
 
-// readableDuration gives "30s", where JSON would have nanoseconds.
-func readableDuration(_ []string, attr slog.Attr) slog.Attr {
+// readable drops empty text, and gives "30s" where JSON would have nanoseconds.
+func readable(_ []string, attr slog.Attr) slog.Attr {
+	if attr.Value.Kind() == slog.KindString && attr.Value.String() == "" {
+		return slog.Attr{}
+	}
 	if attr.Value.Kind() == slog.KindDuration {
 		return slog.String(attr.Key, attr.Value.Duration().String())
 	}
 	return attr
+}
+
+// withoutCancellations drops the errors that client-go logs for requests that kedge itself has ended.
+type withoutCancellations struct{ slog.Handler }
+
+func (h withoutCancellations) Handle(ctx context.Context, record slog.Record) error {
+	for attr := range record.Attrs {
+		if err, ok := attr.Value.Any().(error); ok && errors.Is(err, context.Canceled) {
+			return nil
+		}
+	}
+	return h.Handler.Handle(ctx, record)
+}
+
+func (h withoutCancellations) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return withoutCancellations{h.Handler.WithAttrs(attrs)}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,7 +13,7 @@ import (
 
 func newPromoteCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "promote FROM TO [RELEASE…]",
+		Use:   "promote FROM TO [RELEASE...]",
 		Short: "Commit one environment's chart versions and version.yaml to another",
 		Long: `Commit FROM's chart name, version and digest and its version.yaml to TO, and move
 TO's pin, if it has one, to the commit that FROM reads. values.yaml and secrets
@@ -33,17 +34,19 @@ that TO lacks is added only when it is named.`,
 	flags.BoolVar(&request.Force, "force", false, "promote even inputs that were rolled back in TO")
 	flags.StringVar(&kube.context, "from-context", "", "first check in this kubeconfig `context` that FROM is deployed, healthy and free of drift")
 	flags.StringVar(&kube.kubeconfig, "kubeconfig", "", "kubeconfig `file` for --from-context (default: $KUBECONFIG or ~/.kube/config)")
-	addClusterFlag(cmd, &source.Name)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		for i, arg := range args {
 			args[i] = strings.TrimSuffix(arg, "/") // as shells complete a folder
+			if strings.Contains(args[i], "/") {
+				return usageError(cmd, fmt.Errorf("%q: name environments and releases apart, as in kedge promote staging prod web", arg))
+			}
 		}
 		request.From, request.To, request.Releases = args[0], args[1], args[2:]
 		if flags.Changed("from-context") {
 			if source.Client, err = kube.client(); err != nil {
 				return err
 			}
-			request.Source = &source
+			source.Name, request.Source = change.cluster, &source
 		}
 		return change.run(cmd.Context(), func(ctx context.Context, planner *promote.Planner, repo environment.Repository) (*promote.Plan, error) {
 			return planner.Promote(ctx, repo, request)

@@ -23,12 +23,14 @@ const repoPatience = 10 * time.Second
 type recordFlags struct {
 	repo *repoFlags
 	kube *kubeFlags
-	id   string
+
+	id, cluster string
 }
 
 func addRecordFlags(cmd *cobra.Command) *recordFlags {
 	f := &recordFlags{repo: addRepoFlags(cmd), kube: addKubeFlags(cmd)}
 	cmd.Flags().StringVar(&f.id, "id", "", "the environment's id (default: from the repository, or else from the cluster)")
+	addClusterFlag(cmd, &f.cluster)
 	return f
 }
 
@@ -47,7 +49,7 @@ func (f *recordFlags) tryRepository(ctx context.Context, a *app, uncommitted boo
 		return &repo, done
 	}
 	if f.repo.url != "" {
-		a.log.Warn("going by the cluster alone, since the repository cannot be read", "error", err)
+		a.warn("going by the cluster alone, since the repository can't be read: %v", err)
 	}
 	return nil, done
 }
@@ -71,7 +73,53 @@ func (f *recordFlags) store(ctx context.Context, repo *environment.Repository, n
 			return nil, errors.Join(inGit, err)
 		}
 	}
-	return state.NewStore(config, f.kube.stateNamespace, id)
+	store, err := state.NewStore(config, f.kube.stateNamespace, id)
+	if err != nil || f.cluster == "" {
+		return store, err
+	}
+	record, err := store.Status(ctx)
+	if err == nil && f.isOtherCluster(record) {
+		err = failure.New("", "this cluster runs %s as %s, not as %s", record.Environment, record.Cluster, f.cluster).
+			WithHint("--cluster names a set of values; --context chooses the cluster")
+	}
+	return store, err
+}
+
+func (f *recordFlags) isOtherCluster(record *state.StatusRecord) bool {
+	return f.cluster != "" && record.Cluster != "" && record.Cluster != f.cluster
+}
+
+// stores opens the records of one environment, or of all that both the cluster and repo know.
+func (f *recordFlags) stores(ctx context.Context, repo *environment.Repository, name string) ([]*state.Store, error) {
+	if name != "" || f.id != "" {
+		store, err := f.store(ctx, repo, name)
+		return []*state.Store{store}, err
+	}
+	config, err := f.kube.config()
+	if err != nil {
+		return nil, err
+	}
+	records, err := state.Summaries(ctx, config, f.kube.stateNamespace)
+	if err != nil {
+		return nil, err
+	}
+	var stores []*state.Store
+	for _, record := range records {
+		if f.isOtherCluster(record) {
+			continue
+		}
+		if repo != nil {
+			if env, err := environment.Read(*repo, record.Environment); errors.Is(err, environment.ErrMissing) || err == nil && env.ID != record.ID {
+				continue
+			}
+		}
+		store, err := state.NewStore(config, f.kube.stateNamespace, record.ID)
+		if err != nil {
+			return nil, err
+		}
+		stores = append(stores, store)
+	}
+	return stores, nil
 }
 
 // recordedID returns the one id that the cluster knows for an environment.
@@ -94,4 +142,8 @@ func recordedID(ctx context.Context, config *rest.Config, namespace, name string
 	}
 	return "", failure.New("", "several environments in this cluster are named %s: %s", name, strings.Join(ids, ", ")).
 		WithHint("choose one with --repo or --id")
+}
+
+func neverSynced(name string) string {
+	return "this cluster has no record of a sync of " + name + "; check --context and --state-namespace"
 }

@@ -71,7 +71,7 @@ func reference(root *cobra.Command) string {
 		writeCommand(&page, cmd, own, names)
 	}
 	slices.Sort(shared)
-	fmt.Fprintf(&page, "\n## Shared flags\n\nEvery command takes `--log-format` and `--log-level`.\n\n%s%s", flagTableHead, strings.Join(slices.Compact(shared), ""))
+	fmt.Fprintf(&page, "\n## Shared flags\n\nEvery command takes `--log-format` and `--log-level`. Those that need no cluster pass over `--kubeconfig`,\n`--context` and `--state-namespace`, so that one alias serves all.\n\n%s%s", flagTableHead, strings.Join(slices.Compact(shared), ""))
 	return page.String()
 }
 

@@ -31,7 +31,7 @@ hidden, unless --show-secrets is given.`,
 	}
 	repo, flags, out := addRepoFlags(cmd), addOfflineResolverFlags(cmd), a.addOutputFlag(cmd, "yaml")
 	var offline render.Target
-	cmd.Flags().StringVar(&offline.KubeVersion, "kube-version", "", "Kubernetes `version` that charts see (default: the newest that kedge knows)")
+	addKubeVersionFlag(cmd, &offline.KubeVersion)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		target, err := environment.ParseTarget(args[0])
 		if err != nil {

@@ -23,6 +23,10 @@ func addClusterFlag(cmd *cobra.Command, cluster *string) {
 	cmd.Flags().StringVar(cluster, "cluster", "", "`name` of one of the clusters that environment.yaml lists")
 }
 
+func addKubeVersionFlag(cmd *cobra.Command, version *string) {
+	cmd.Flags().StringVar(version, "kube-version", "", "Kubernetes `version` that charts see offline (default: Helm's)")
+}
+
 // addResolverFlags is for commands that need the real values.
 func addResolverFlags(cmd *cobra.Command) *resolverFlags {
 	f := &resolverFlags{keys: addKeyFlags(cmd), charts: addChartFlags(cmd)}

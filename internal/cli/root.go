@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"kedge/internal/buildinfo"
-	"kedge/internal/failure"
 )
 
 func newRootCommand(a *app) *cobra.Command {
@@ -25,6 +24,7 @@ Results go to standard output, progress and logs to standard error.`,
 	logs := addLogFlags(root)
 	root.PersistentPreRunE = func(*cobra.Command, []string) error { return logs.start(a) }
 	root.SetFlagErrorFunc(usageError)
+	root.SetVersionTemplate("kedge {{.Version}}\n")
 
 	addGroup(root, "Deploy:", []*cobra.Command{
 		newRunCommand(a),
@@ -65,17 +65,10 @@ func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title})
 	for _, cmd := range commands {
 		cmd.GroupID = title
-		if validate := cmd.Args; validate != nil {
-			cmd.Args = func(cmd *cobra.Command, args []string) error { return usageError(cmd, validate(cmd, args)) }
+		if cmd.Args != nil {
+			cmd.Args = namingArguments(cmd.Args)
 		}
+		acceptKubeFlags(cmd)
 		root.AddCommand(cmd)
 	}
-}
-
-// usageError adds the way to call cmd to an error in its flags or arguments.
-func usageError(cmd *cobra.Command, err error) error {
-	if err == nil {
-		return nil
-	}
-	return (&failure.Error{Err: err}).WithHint("usage is %q; see %s --help", cmd.UseLine(), cmd.CommandPath())
 }

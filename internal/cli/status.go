@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -47,12 +46,10 @@ were never synced and what pins hold back. Without one it covers the whole clust
 	}
 	records, out := addRecordFlags(cmd), a.addOutputFlag(cmd, "table")
 	matrix := cmd.Flags().Bool("matrix", false, "show releases by environments and what waits for promotion, from Git alone")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		var target environment.Target
-		if len(args) == 1 {
-			if target, err = environment.ParseTarget(args[0]); err != nil {
-				return err
-			}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		target, err := parseOptionalTarget(args)
+		if err != nil {
+			return err
 		}
 		if *matrix {
 			return showMatrix(cmd.Context(), a, records.repo, target, out)
@@ -70,7 +67,7 @@ func readStatus(ctx context.Context, a *app, f *recordFlags, target environment.
 	repo, done := f.tryRepository(ctx, a, withEdits)
 	defer done()
 	result := statusResult{Environments: []environmentStatus{}}
-	stores, err := statusStores(ctx, f, repo, target.Environment)
+	stores, err := f.stores(ctx, repo, target.Environment)
 	if err != nil {
 		return result, err
 	}
@@ -82,36 +79,6 @@ func readStatus(ctx context.Context, a *app, f *recordFlags, target environment.
 		result.Environments = append(result.Environments, status)
 	}
 	return result, nil
-}
-
-// statusStores opens the records of one environment, or of all that both the cluster and repo know.
-func statusStores(ctx context.Context, f *recordFlags, repo *environment.Repository, name string) ([]*state.Store, error) {
-	if name != "" || f.id != "" {
-		store, err := f.store(ctx, repo, name)
-		return []*state.Store{store}, err
-	}
-	config, err := f.kube.config()
-	if err != nil {
-		return nil, err
-	}
-	records, err := state.Summaries(ctx, config, f.kube.stateNamespace)
-	if err != nil {
-		return nil, err
-	}
-	var stores []*state.Store
-	for _, record := range records {
-		if repo != nil {
-			if env, err := environment.Read(*repo, record.Environment); errors.Is(err, environment.ErrMissing) || err == nil && env.ID != record.ID {
-				continue
-			}
-		}
-		store, err := state.NewStore(config, f.kube.stateNamespace, record.ID)
-		if err != nil {
-			return nil, err
-		}
-		stores = append(stores, store)
-	}
-	return stores, nil
 }
 
 func readEnvironmentStatus(ctx context.Context, store *state.Store, repo *environment.Repository, target environment.Target) (environmentStatus, error) {

@@ -77,7 +77,7 @@ func suspensionEnd(now time.Time, length time.Duration, until string) (time.Time
 			}
 		}
 		if err != nil {
-			return end, fmt.Errorf("--until %q is not a time such as 2030-12-02T08:00:00Z or \"2030-12-02 08:00\"", until)
+			return end, fmt.Errorf("--until %q is not a time such as 2030-12-02T08:00:00Z or \"2030-12-02 08:00\"; --for takes a length such as 2h", until)
 		}
 	}
 	if !end.After(now) {
@@ -99,7 +99,7 @@ func suspendable(ctx context.Context, a *app, f *recordFlags, target environment
 		return nil, err
 	}
 	if record.Environment == "" {
-		a.log.Warn("this cluster has no status record for the id; is it the right cluster?", "id", store.ID())
+		a.warn("%s", neverSynced(target.Environment))
 	}
 	if target.Release == "" || slices.ContainsFunc(record.Releases, func(s sync.Status) bool { return s.Release == target.Release }) {
 		return store, nil

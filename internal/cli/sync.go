@@ -3,6 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -63,7 +66,32 @@ func runSync(ctx context.Context, a *app, f *engineFlags, options agent.SyncOpti
 		return nil, err
 	}
 	defer done()
+	if config.Source.WorkTree() != "" {
+		if edited := editedFolders(ctx, a, f.repo, options.Target); len(edited) > 0 {
+			a.warn("only commits are deployed, and there are uncommitted edits in %s", strings.Join(edited, ", "))
+		}
+	}
 	return agent.Sync(ctx, config, options)
+}
+
+// editedFolders returns those of the target's usual folders that differ from the last commit.
+// What can't be read is left for the sync to report.
+func editedFolders(ctx context.Context, a *app, flags *repoFlags, target environment.Target) []string {
+	source, repo, err := flags.open(ctx, a, withEdits)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = source.Close() }() // only read from
+	committed, err := repo.Snapshot.At(repo.Snapshot.Commit().Hash)
+	if err != nil {
+		return nil
+	}
+	folders := []string{path.Join(repo.Dir(target.Environment), target.Release), path.Join(repo.Root, "base", target.Release), path.Join(repo.Root, "charts")}
+	return slices.DeleteFunc(folders, func(folder string) bool {
+		onDisk, _ := repo.Snapshot.Stat(folder) // what is absent has no id
+		inGit, _ := committed.Stat(folder)
+		return onDisk.ID == inGit.ID
+	})
 }
 
 // agentWithoutRepository returns the environment's id if no repository is at hand and an agent is.

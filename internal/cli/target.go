@@ -22,3 +22,11 @@ func unknownRelease(env *environment.Environment, target environment.Target) err
 	}
 	return failure.New("", "the cluster has no record of %s", target).WithHint("kedge status %s lists the releases", target.Environment)
 }
+
+// parseOptionalTarget gives the zero target, which stands for all environments, if there is no argument.
+func parseOptionalTarget(args []string) (environment.Target, error) {
+	if len(args) == 0 {
+		return environment.Target{}, nil
+	}
+	return environment.ParseTarget(args[0])
+}

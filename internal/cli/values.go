@@ -17,7 +17,7 @@ func newValuesCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "values ENV/RELEASE",
 		Short: "Print a release's merged values, and where each comes from",
-		Long: `Values prints what the chart's templates see: its defaults, with the release's
+		Long: `Print what the chart's templates see: its defaults, with the release's
 layers merged over them. It needs no sops key: a placeholder of the same type
 stands for each encrypted value.`,
 		Example: `  kedge values prod/web

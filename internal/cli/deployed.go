@@ -4,26 +4,12 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/spf13/cobra"
-
 	"kedge/internal/cluster"
 	"kedge/internal/environment"
 	"kedge/internal/failure"
 	"kedge/internal/revision"
 	"kedge/internal/state"
 )
-
-// deployedFlags find a target's releases in the cluster, with the repository or without.
-type deployedFlags struct {
-	*recordFlags
-	cluster string
-}
-
-func addDeployedFlags(cmd *cobra.Command) *deployedFlags {
-	f := &deployedFlags{recordFlags: addRecordFlags(cmd)}
-	addClusterFlag(cmd, &f.cluster)
-	return f
-}
 
 // deployed is a target as the cluster knows it.
 type deployed struct {
@@ -35,19 +21,31 @@ type deployed struct {
 	env *environment.Environment
 }
 
-func (f *deployedFlags) with(ctx context.Context, a *app, target string, use func(*deployed) error) (err error) {
-	d := &deployed{}
-	if d.target, err = environment.ParseTarget(target); err != nil {
-		return err
-	}
+// withDeployed calls use once, or for each environment if the target is zero.
+func (f *recordFlags) withDeployed(ctx context.Context, a *app, target environment.Target, use func(*deployed) error) error {
 	repo, done := f.tryRepository(ctx, a, withEdits)
 	defer done()
-	if d.store, err = f.store(ctx, repo, d.target.Environment); err != nil {
+	stores, err := f.stores(ctx, repo, target.Environment)
+	if err != nil {
 		return err
 	}
+	for _, store := range stores {
+		d := &deployed{target: target, store: store}
+		if err := f.read(ctx, a, repo, d); err != nil {
+			return err
+		}
+		if err := use(d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *recordFlags) read(ctx context.Context, a *app, repo *environment.Repository, d *deployed) (err error) {
 	if d.record, err = d.store.Status(ctx); err != nil {
 		return err
 	}
+	d.target.Environment = cmp.Or(d.target.Environment, d.record.Environment)
 	if d.client, err = f.kube.client(); err != nil {
 		return err
 	}
@@ -55,12 +53,12 @@ func (f *deployedFlags) with(ctx context.Context, a *app, target string, use fun
 	if repo != nil {
 		env, err := environment.NewLoader().Load(*repo, d.target.Environment, cmp.Or(f.cluster, d.record.Cluster))
 		if err != nil {
-			a.log.Warn("going by the cluster alone, since the environment cannot be read", "error", err)
+			a.warn("going by the cluster alone, since the environment can't be read: %v", err)
 		} else if env.ID == d.env.ID {
 			d.env = env
 		}
 	}
-	return use(d)
+	return nil
 }
 
 // folders names the releases of the environment: as Git does, or else as the last sync did.
