@@ -131,6 +131,8 @@ func (c *cession) copyFields(desired, live any, steps []string, at place) any {
 	names := []string{unescapePointer.Replace(steps[0])}
 	if steps[0] == "*" {
 		names = slices.Concat(slices.Collect(maps.Keys(fields)), slices.Collect(maps.Keys(liveFields)))
+		slices.Sort(names)
+		names = slices.Compact(names) // or each further * would double the work
 	}
 	for _, name := range names {
 		fields[name] = c.copy(fields[name], liveFields[name], steps[1:], at.step(fieldpath.PathElement{FieldName: &name}, true))
