@@ -67,7 +67,7 @@ func checkDocuments(documents []document, crds []manifest.Object) error {
 	}
 	for _, d := range documents {
 		for _, object := range d.objects {
-			if secrets.IsEncrypted(object.JSON) {
+			if secrets.IsEncrypted(object.JSON) || secrets.HasEncodedCiphertext(object.JSON) {
 				return failure.New(failure.Template, "%s: %s holds text that sops encrypted and nothing decrypted", d.source, object.ID).
 					WithHint("keep encrypted values in the release's secrets.yaml, with their sops metadata")
 			}

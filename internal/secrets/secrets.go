@@ -4,6 +4,7 @@ package secrets
 
 import (
 	"bytes"
+	"encoding/base64"
 	"regexp"
 	"sync"
 
@@ -40,6 +41,18 @@ func IsEncrypted(data []byte) bool {
 	for line := range bytes.Lines(text) {
 		before, after, found := bytes.Cut(line, []byte(ciphertextMark))
 		if found && !isComment(before) && bytes.Contains(after, []byte(",iv:")) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasEncodedCiphertext reports whether data holds sops ciphertext in base64, as a chart writes it into a Secret.
+func HasEncodedCiphertext(data []byte) bool {
+	// The mark may start at any byte of a group of three; whole groups read the same wherever they stand.
+	for skipped := range 3 {
+		rest := ciphertextMark[skipped:]
+		if bytes.Contains(data, base64.StdEncoding.AppendEncode(nil, []byte(rest[:len(rest)/3*3]))) {
 			return true
 		}
 	}
