@@ -28,7 +28,7 @@ func (p *Pool) Render(ctx context.Context, request Request) (*Result, error) {
 		j.ChartKey = request.Chart.Digest + request.Chart.Dir
 	}
 	lookupFailed := false
-	done, err := p.run(ctx, request.Chart.Digest, job{Render: j}, func(ctx context.Context, q question) answer {
+	done, err := p.run(ctx, request.Chart.Digest, request.OnSlow, job{Render: j}, func(ctx context.Context, q question) answer {
 		a := request.respond(ctx, q)
 		lookupFailed = lookupFailed || a.Err != ""
 		return a
@@ -87,7 +87,7 @@ func (p *Pool) Execute(ctx context.Context, t Template) ([]byte, error) {
 		return nil, failure.New(failure.Values, "encoding the template's data: %w", err).At(t.File, 0)
 	}
 	j := job{Template: &gotmpl.Template{Name: t.File, Text: t.Text, Data: data}}
-	done, err := p.run(ctx, t.File, j, func(_ context.Context, q question) answer {
+	done, err := p.run(ctx, t.File, nil, j, func(_ context.Context, q question) answer {
 		return answerWith(t.ReadFile(q.Name))
 	})
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 
 // The defaults of Options.
 const (
-	DefaultCPUTime = 15 * time.Second
+	DefaultCPUTime = 10 * time.Second
 	DefaultMemory  = 256 << 20
 	DefaultWorkers = 2
 	defaultIdle    = time.Minute
@@ -72,8 +72,8 @@ func (p *Pool) Close() {
 }
 
 // run has a worker do one job. Jobs with the same key are likely to be equally slow.
-func (p *Pool) run(ctx context.Context, key string, j job, respond responder) (*reply, error) {
-	leave, err := p.gate.enter(ctx, key)
+func (p *Pool) run(ctx context.Context, key string, onSlow func(), j job, respond responder) (*reply, error) {
+	leave, err := p.gate.enter(ctx, key, onSlow)
 	if err != nil {
 		return nil, err
 	}

@@ -136,10 +136,10 @@ func TestWorkersEndWithTheirParent(t *testing.T) {
 
 func TestASlowChartHoldsUpOnlyItself(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, start := newGate(2), time.Now()
+		g, start, told := newGate(2), time.Now(), 0
 		for range 10 {
 			go func() {
-				if leave, err := g.enter(t.Context(), "slow"); err == nil {
+				if leave, err := g.enter(t.Context(), "slow", func() { told++ }); err == nil {
 					<-t.Context().Done()
 					leave()
 				}
@@ -147,11 +147,15 @@ func TestASlowChartHoldsUpOnlyItself(t *testing.T) {
 		}
 		synctest.Wait()
 		for range 10 {
-			leave, err := g.enter(t.Context(), "quick")
+			leave, err := g.enter(t.Context(), "quick", nil)
 			equal(t, err, nil)
 			leave()
 		}
 		equal(t, time.Since(start), slowAfter)
-		g.update(func() { equal(t, g.byKey["slow"], 2) })
+		synctest.Wait()
+		g.update(func() {
+			equal(t, g.byKey["slow"], 2)
+			equal(t, told, 10)
+		})
 	})
 }

@@ -16,6 +16,9 @@ import (
 // waitTime on top of Options.CPUTime bounds a job by the clock, for one that makes lookups without end.
 const waitTime = 2 * time.Minute
 
+// ErrTooSlow marks a render that ran out of processor time, which is costly to find out again.
+var ErrTooSlow = errors.New("rendering takes more than the limit")
+
 var errWorkerLost = errors.New("the render worker ended unexpectedly")
 
 type responder func(context.Context, question) answer
@@ -109,7 +112,7 @@ func (p *process) causeOfDeath() error {
 		return failure.New(failure.Template, "rendering needs more than the limit of %d MiB of memory", p.options.Memory>>20).
 			WithHint("look for endless recursion through tpl, or a huge range or repeat; --render-memory raises the limit")
 	case code == exitCPUTime:
-		return failure.New(failure.Template, "rendering takes more than the limit of %s of processor time", p.options.CPUTime).
+		return failure.New(failure.Template, "%w of %s of processor time", ErrTooSlow, p.options.CPUTime).
 			WithHint("look for a loop or recursion without end; --render-time raises the limit")
 	}
 	return failure.New(failure.Template, "%w (%s)", errWorkerLost, p.cmd.ProcessState).Retry()

@@ -37,6 +37,8 @@ type Target struct {
 	KubeVersion string
 	// Lookup answers the template function of that name. If nil, nothing is found.
 	Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
+	// OnSlow, if set, is called when the render turns out slow, or queues behind a slow one of its chart. It must not block.
+	OnSlow func()
 	// RawCRDs asks for Result.RawCRDs in place of Result.CRDs. Parsing them can cost more than the render.
 	RawCRDs bool
 }

@@ -39,7 +39,7 @@ type capabilities struct {
 }
 
 // render renders inputs for the cluster as it was when the round began, or later.
-func (e *Engine) render(ctx context.Context, r *round, resolved *inputs.Inputs, number int, operation revision.Operation) (*render.Result, *cluster.Catalog, error) {
+func (e *Engine) render(ctx context.Context, r *round, resolved *inputs.Inputs, number int, operation revision.Operation, onSlow func()) (*render.Result, *cluster.Catalog, error) {
 	catalog, err := e.Cluster.CatalogSince(ctx, r.began)
 	if err != nil {
 		return nil, nil, &failure.Error{Stage: failure.API, Err: err, Temporary: true}
@@ -51,7 +51,7 @@ func (e *Engine) render(ctx context.Context, r *round, resolved *inputs.Inputs, 
 	}
 	var lookedUp atomic.Bool
 	result, err := e.Inputs.Render(ctx, resolved, render.Target{
-		Revision: number, Upgrade: operation != revision.Install, Capabilities: &known.Capabilities,
+		Revision: number, Upgrade: operation != revision.Install, Capabilities: &known.Capabilities, OnSlow: onSlow,
 		Lookup: func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
 			lookedUp.Store(true)
 			return e.lookup(ctx, catalog, schema.FromAPIVersionAndKind(apiVersion, kind), namespace, name)
@@ -102,7 +102,7 @@ func (u *unit) propose(ctx context.Context, s situation, resolved *inputs.Inputs
 	c := &candidate{Revision: u.next(s, s.operation())}
 	c.Commit, c.InputDigest = u.order.round.commit, resolved.Digest
 	c.ChartName, c.ChartVersion, c.ChartDigest = resolved.Chart.Name, resolved.Chart.Version, resolved.Chart.Digest
-	result, catalog, err := u.engine.render(ctx, u.order.round, resolved, c.Number, c.Operation)
+	result, catalog, err := u.render(ctx, resolved, c.Revision)
 	if err != nil {
 		return nil, err
 	}

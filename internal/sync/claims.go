@@ -58,7 +58,7 @@ func (e *Engine) upcoming(ctx context.Context, o outlook) ([]manifest.ID, bool) 
 	if o.latest.Number == 0 {
 		operation = revision.Install
 	}
-	result, catalog, err := e.render(ctx, o.order.round, resolved, o.latest.Number+1, operation)
+	result, catalog, err := e.render(ctx, o.order.round, resolved, o.latest.Number+1, operation, nil)
 	if err != nil {
 		return nil, false
 	}

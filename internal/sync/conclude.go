@@ -10,6 +10,7 @@ import (
 
 	"kedge/internal/environment"
 	"kedge/internal/failure"
+	"kedge/internal/render"
 	"kedge/internal/revision"
 )
 
@@ -46,7 +47,7 @@ func (u *unit) conclude(ctx context.Context, s situation, last action) {
 
 	u.engine.mutex.Lock()
 	defer u.engine.mutex.Unlock()
-	u.shared.findings, u.shared.refused = findings, u.refusal != nil
+	u.shared.findings, u.shared.refused = findings, u.refusal != nil && !errors.Is(u.refusal, render.ErrTooSlow)
 	u.settle()
 }
 

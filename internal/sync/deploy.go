@@ -2,6 +2,7 @@ package sync
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -32,7 +33,9 @@ func (u *unit) deploy(ctx context.Context, s situation, resolved *inputs.Inputs)
 	next.Commit = u.order.round.commit
 	u.progress(next, Syncing, "rendering")
 	c, p, err := u.prepare(ctx, s, resolved)
-	if err != nil {
+	if errors.Is(err, errInterrupted) {
+		return err
+	} else if err != nil {
 		return u.refuseUnless(ctx, unchanged(err))
 	}
 	created := slices.DeleteFunc(slices.Clone(c.objects), func(object apply.Object) bool {

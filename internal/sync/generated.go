@@ -49,7 +49,7 @@ func (u *unit) reuseGenerated(ctx context.Context, next revision.Revision, resol
 	if len(live) == 0 {
 		return result, nil
 	}
-	again, _, err := u.engine.render(ctx, u.order.round, resolved, next.Number, next.Operation)
+	again, _, err := u.render(ctx, resolved, next)
 	if err != nil {
 		return nil, err
 	}

@@ -133,31 +133,6 @@ func (u *unit) check(ctx context.Context, s situation, repair bool) (time.Time, 
 	return outcome.Next, errors.Join(unwatched, err)
 }
 
-// guardDuring runs a task that touches nothing of the unit. If that takes long, as
-// when a registry hangs, it gives up the worker and repairs drift meanwhile.
-func (u *unit) guardDuring(ctx context.Context, task func()) {
-	done := make(chan struct{})
-	go func() { defer close(done); task() }()
-	select {
-	case <-done:
-		return
-	case <-time.After(slowSource):
-	}
-	for {
-		if !u.interrupted() {
-			s := u.situation()
-			u.guard.Configure(s.settings.Drift)
-			_, _ = u.check(ctx, s, !s.foreign()) // what fails is tried again, and told, when the unit comes to rest
-		}
-		u.worker.release()
-		select {
-		case <-done:
-			return
-		case <-u.wake:
-		}
-	}
-}
-
 // relocate takes up the guarded objects whose kind wasn't served when the guard was loaded.
 func (u *unit) relocate(ctx context.Context) error {
 	unserved := func() []apply.Object { return slices.DeleteFunc(u.guard.Objects(), apply.Object.Served) }

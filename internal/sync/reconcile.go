@@ -181,7 +181,8 @@ func (u *unit) resolve(ctx context.Context) *inputs.Inputs {
 	}
 	var resolved *inputs.Inputs
 	var err error
-	u.guardDuring(ctx, func() { resolved, err = u.engine.Inputs.Resolve(ctx, u.order.release) })
+	// A download is left to end, since other releases and the next commit may want it.
+	u.guardDuring(ctx, time.After(slowSource), func() { resolved, err = u.engine.Inputs.Resolve(ctx, u.order.release) }, func() {})
 	if err != nil {
 		u.digest = ""
 		u.refuse(err)

@@ -71,7 +71,8 @@ type shared struct {
 	reads    *inputs.Reads
 	latest   revision.Revision
 	own      revision.Record
-	refused  bool
+	// refused says that a commit or a kind that is not its own may end the release's refusal.
+	refused bool
 
 	running, again, forgotten bool
 	// settled is closed, and then nil, when the unit has done what it can about its order.
