@@ -38,12 +38,12 @@ func openJournal(ctx context.Context, store *state.Store) (*journal, error) {
 	}
 	j := &journal{store: store, rescheduled: newBell(), record: *record, inherited: map[drift.Finding]bool{}}
 	for _, f := range record.Open {
-		j.inherited[timeless(f)] = true
+		j.inherited[withoutTimes(f)] = true
 	}
 	return j, nil
 }
 
-func timeless(f drift.Finding) drift.Finding {
+func withoutTimes(f drift.Finding) drift.Finding {
 	f.Seen, f.Written = time.Time{}, time.Time{}
 	return f
 }
@@ -57,7 +57,7 @@ func (j *journal) add(f drift.Finding) bool {
 		j.record.AddRepair(f)
 		return true
 	}
-	key := timeless(state.Shorten(f))
+	key := withoutTimes(state.Shorten(f))
 	known := j.inherited[key]
 	delete(j.inherited, key)
 	return !known
@@ -93,14 +93,14 @@ func (j *journal) withOpen(findings []drift.Finding, only string) state.DriftRec
 	var open []drift.Finding
 	earlier := map[drift.Finding]drift.Finding{}
 	for _, f := range j.record.Open {
-		if earlier[timeless(f)] = f; only != "" && f.Release != only {
+		if earlier[withoutTimes(f)] = f; only != "" && f.Release != only {
 			open = append(open, f)
 		}
 	}
 	for _, f := range findings {
 		if only == "" || f.Release == only {
 			f = state.Shorten(f)
-			open = append(open, cmp.Or(earlier[timeless(f)], f))
+			open = append(open, cmp.Or(earlier[withoutTimes(f)], f))
 		}
 	}
 	slices.SortStableFunc(open, func(a, b drift.Finding) int {

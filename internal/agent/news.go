@@ -20,8 +20,8 @@ import (
 // statusChanged is the engine's OnStatus.
 func (t *term) statusChanged(before, after sync.Status) {
 	fresh := t.ledger.Set(after, news(after))
-	t.scribe.records.ring()
-	t.scribe.events.ring() // puts off the events of others while work goes on
+	t.backlog.records.ring()
+	t.backlog.events.ring() // puts off the events of others while work goes on
 	if before.Drift != after.Drift {
 		t.journal.touch()
 	}
@@ -62,7 +62,7 @@ func news(s sync.Status) string {
 		return fmt.Sprintf("%s/%s/%.12s", s.State, s.Stage, s.Commit)
 	default:
 		cause := fnv.New32a()
-		_, _ = cause.Write([]byte(gist(s.Message))) // a hash never fails
+		_, _ = cause.Write([]byte(withoutDigits(s.Message))) // a hash never fails
 		return fmt.Sprintf("%s/%s/%x", s.State, s.Stage, cause.Sum32())
 	}
 }
@@ -87,7 +87,7 @@ func (t *term) count(before, after sync.Status, fresh bool) {
 		took = time.Since(after.Started)
 	}
 	t.counters.Synced(after.State != sync.Failed, took)
-	if head := t.course.head.Load(); after.State == sync.Deployed && head != nil && head.Hash == after.Commit {
+	if head := t.submitted.head.Load(); after.State == sync.Deployed && head != nil && head.Hash == after.Commit {
 		t.counters.Ready(time.Since(head.Time))
 	}
 }
@@ -112,11 +112,11 @@ func (t *term) tell(c notify.Change, about corev1.ObjectReference) {
 func (t *term) setProblem(problem state.Problem, err error) {
 	cause := failure.Describe("", t.Inputs.Masker.Error(err))
 	before := t.ledger.Summary().Problems[problem]
-	if cause == before || problem == state.ProblemFetch && gist(cause) == gist(before) {
+	if cause == before || problem == state.ProblemFetch && withoutDigits(cause) == withoutDigits(before) {
 		return
 	}
 	t.ledger.SetProblem(problem, cause)
-	t.scribe.records.ring()
+	t.backlog.records.ring()
 	switch {
 	case cause == "":
 		t.log.Info("recovered", "problem", problem)

@@ -17,7 +17,7 @@ func (t *term) suspended(folder string) bool {
 
 // followOrders keeps the requests and the suspensions in force up to date.
 func (t *term) followOrders() {
-	var recorded cell[suspension.List]
+	var recorded observable[suspension.List]
 	recorded.set(*t.suspensions.Load())
 	t.tasks.Go(func() {
 		t.store.WatchOrders(t.ctx, func(orders state.Orders) {

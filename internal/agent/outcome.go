@@ -29,7 +29,7 @@ type Outcome struct {
 
 // perform makes one pass for a request. It calls latest when no other pass can come in between.
 func (t *term) perform(ctx context.Context, request state.Request, latest func() (*environment.Environment, error)) Outcome {
-	t.course.mu.Lock()
+	t.submitted.mu.Lock()
 	env, err := latest()
 	if err == nil {
 		err = t.admit(env, request)
@@ -38,8 +38,8 @@ func (t *term) perform(ctx context.Context, request state.Request, latest func()
 	if err == nil {
 		p, err = t.submit(env, request)
 	}
-	calendar := t.course.calendar
-	t.course.mu.Unlock()
+	calendar := t.submitted.calendar
+	t.submitted.mu.Unlock()
 	if err != nil {
 		return t.outcome(request, "", nil, err)
 	}
@@ -86,8 +86,8 @@ func (t *term) outcome(request state.Request, commit string, statuses []sync.Sta
 }
 
 // fellShort reports whether a release has failed or waits. Being suspended is what somebody wanted.
-func fellShort(s sync.Status) bool { return !done(s) && s.State != sync.Suspended }
+func fellShort(s sync.Status) bool { return !isDone(s) && s.State != sync.Suspended }
 
-func done(s sync.Status) bool {
+func isDone(s sync.Status) bool {
 	return s.State == sync.Deployed || s.State == sync.Removed || s.State == sync.Disowned
 }

@@ -32,7 +32,7 @@ type poller struct {
 	names    []string
 	interval time.Duration
 	wake     bell
-	latest   cell[view]
+	latest   observable[view]
 }
 
 func newPoller(s *shared, names []string, interval time.Duration) *poller {

@@ -23,7 +23,7 @@ const (
 // driftFound is the engine's OnDrift.
 func (t *term) driftFound(f drift.Finding) {
 	fresh := t.journal.add(f)
-	t.scribe.records.ring()
+	t.backlog.records.ring()
 	if !fresh {
 		return
 	}
@@ -59,7 +59,7 @@ func driftReason(action drift.Action) string {
 
 func (t *term) keepReporting() {
 	select {
-	case <-t.course.firstPass:
+	case <-t.submitted.firstPass:
 	case <-time.After(reportPatience):
 	case <-t.ctx.Done():
 	}
@@ -68,7 +68,7 @@ func (t *term) keepReporting() {
 		case <-at(t.journal.due()):
 			t.report()
 		case <-t.journal.rescheduled:
-			t.scribe.records.ring()
+			t.backlog.records.ring()
 		case <-t.ctx.Done():
 		}
 	}
@@ -89,7 +89,7 @@ func (t *term) report() {
 		t.log.Error("cannot store the report", "error", err)
 	}
 	if t.writeRecords(ctx) != nil {
-		t.scribe.records.ring()
+		t.backlog.records.ring()
 	}
 	if t.lease.Context().Err() != nil {
 		return // the next holder makes this report

@@ -77,10 +77,10 @@ func (t *term) fulfil(ctx context.Context, p *poller, request state.Request) Out
 	}
 	// The request's pass may be cut short or cover one release, so a pass over all follows it.
 	defer func() {
-		t.course.mu.Lock()
-		defer t.course.mu.Unlock()
-		if t.course.running && t.ctx.Err() == nil {
-			_ = t.submitAll(t.course.env) // it has been submitted before
+		t.submitted.mu.Lock()
+		defer t.submitted.mu.Unlock()
+		if t.submitted.running && t.ctx.Err() == nil {
+			_ = t.submitAll(t.submitted.env) // it has been submitted before
 		}
 	}()
 	return t.perform(ctx, request, func() (*environment.Environment, error) {

@@ -28,7 +28,7 @@ func (t *term) serve(p *poller) {
 // catchUp submits a new commit, or the last one again if a window has opened or closed.
 // It returns when that may next happen.
 func (t *term) catchUp(p *poller) time.Time {
-	c := &t.course
+	c := &t.submitted
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	v, _ := p.latest.get()
@@ -52,7 +52,7 @@ func (t *term) catchUp(p *poller) time.Time {
 	return c.calendar.NextEdge(now)
 }
 
-// submitAll submits env and settles the pass in the background. The caller holds course.mu.
+// submitAll submits env and settles the pass in the background. The caller holds submitted.mu.
 func (t *term) submitAll(env *environment.Environment) error {
 	p, err := t.submit(env, state.Request{})
 	if err != nil {
@@ -60,10 +60,10 @@ func (t *term) submitAll(env *environment.Environment) error {
 	}
 	t.journal.setSchedule(env.DriftSchedule, time.Now())
 	ctx, cancel := context.WithCancel(t.ctx)
-	if t.course.abandon != nil {
-		t.course.abandon()
+	if t.submitted.abandon != nil {
+		t.submitted.abandon()
 	}
-	t.course.abandon = cancel
+	t.submitted.abandon = cancel
 	t.tasks.Go(func() { _, _ = t.settle(ctx, p) }) // it records the outcome
 	return nil
 }

@@ -2,13 +2,8 @@ package agent
 
 import (
 	"context"
-	"log/slog"
-	"strings"
 	"sync"
 	"time"
-	"unicode"
-
-	"kedge/internal/failure"
 )
 
 // bell wakes one goroutine. Rings that it has not yet heard count as one.
@@ -33,15 +28,15 @@ func (b bell) wait(ctx context.Context) bool {
 	}
 }
 
-// cell holds the latest of a series of values for any number of readers.
-type cell[T any] struct {
+// observable holds the latest of a series of values for any number of readers.
+type observable[T any] struct {
 	mu      sync.Mutex
 	value   T
 	changed chan struct{}
 }
 
 // get returns the value, and a channel that is closed when there is a newer one.
-func (c *cell[T]) get() (T, <-chan struct{}) {
+func (c *observable[T]) get() (T, <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.changed == nil {
@@ -50,7 +45,7 @@ func (c *cell[T]) get() (T, <-chan struct{}) {
 	return c.value, c.changed
 }
 
-func (c *cell[T]) set(value T) {
+func (c *observable[T]) set(value T) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.changed != nil {
@@ -60,7 +55,7 @@ func (c *cell[T]) set(value T) {
 }
 
 // await returns the first value that fits, or false if ctx ends first.
-func (c *cell[T]) await(ctx context.Context, fits func(T) bool) (T, bool) {
+func (c *observable[T]) await(ctx context.Context, fits func(T) bool) (T, bool) {
 	for {
 		value, changed := c.get()
 		if fits(value) {
@@ -90,29 +85,4 @@ func at(t time.Time) <-chan time.Time {
 		return nil
 	}
 	return time.After(time.Until(t))
-}
-
-// gist drops the digits from a message, so that one cause reads the same whatever its ports, times and counts.
-func gist(message string) string {
-	return strings.Join(strings.FieldsFunc(message, unicode.IsDigit), "")
-}
-
-// complaints logs a failure that repeats once a minute. It is safe for concurrent use.
-type complaints struct {
-	log *slog.Logger
-
-	mu   sync.Mutex
-	last string
-	time time.Time
-}
-
-func (c *complaints) about(what string) func(error) {
-	return func(err error) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if text := what + gist(err.Error()); text != c.last || time.Since(c.time) > time.Minute {
-			c.last, c.time = text, time.Now()
-			c.log.Error(what, "error", failure.Describe("", err))
-		}
-	}
 }

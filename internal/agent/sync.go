@@ -1,11 +1,7 @@
 package agent
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"slices"
-	gosync "sync"
 
 	"kedge/internal/cluster"
 	"kedge/internal/environment"
@@ -15,8 +11,6 @@ import (
 
 // startTries is how often a sync begins anew when the API server stumbles.
 const startTries = 5
-
-var errAnswered = errors.New("the agent has answered")
 
 // SyncOptions say what one sync is to do.
 type SyncOptions struct {
@@ -43,7 +37,7 @@ func Sync(ctx context.Context, config Config, options SyncOptions) (*Outcome, er
 	if err != nil {
 		return nil, err
 	}
-	e, err := newErrand(config, env.ID, options)
+	e, err := newSyncRequest(config, env.ID, options)
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +52,8 @@ func Sync(ctx context.Context, config Config, options SyncOptions) (*Outcome, er
 	return s.syncOnce(ctx, lease, env, e)
 }
 
-func (s *shared) syncOnce(ctx context.Context, lease *state.Lease, env *environment.Environment, e *errand) (*Outcome, error) {
-	b := brief{
+func (s *shared) syncOnce(ctx context.Context, lease *state.Lease, env *environment.Environment, e *syncRequest) (*Outcome, error) {
+	b := termConfig{
 		id: env.ID, name: env.Name, role: state.RoleCommand, snapshot: env.Repository.Snapshot, only: e.request.Release,
 		counters: s.metrics.Environment(env.Name), progress: e.progress,
 	}
@@ -74,104 +68,4 @@ func (s *shared) syncOnce(ctx context.Context, lease *state.Lease, env *environm
 	t.setProblem(state.ProblemFetch, nil)
 	t.setProblem(state.ProblemConfig, nil)
 	return new(t.perform(t.ctx, e.request, func() (*environment.Environment, error) { return env, nil })), nil
-}
-
-// Ask is Sync for a caller that has no repository: only an agent can do the work. config needs no Source or Inputs.
-func Ask(ctx context.Context, config Config, id string, options SyncOptions) (*Outcome, error) {
-	e, err := newErrand(config, id, options)
-	if err != nil {
-		return nil, err
-	}
-	lease, outcome, err := e.leaseOrAnswer(ctx)
-	if lease != nil {
-		lease.Release()
-		return nil, errors.New("the agent has gone, and there is no repository to sync from")
-	}
-	return outcome, err
-}
-
-// errand is a sync on its way to whoever can do it.
-type errand struct {
-	Config
-	store    *state.Store
-	request  state.Request
-	progress func(sync.Status)
-}
-
-func newErrand(config Config, id string, o SyncOptions) (*errand, error) {
-	store, err := state.NewStore(config.Kube, config.StateNamespace, id)
-	request := state.Request{Environment: o.Target.Environment, Release: o.Target.Release, Force: o.Force, ConfirmDelete: o.ConfirmDelete}
-	return &errand{Config: config, store: store, request: request, progress: o.Progress}, err
-}
-
-// leaseOrAnswer stands for the lease and meanwhile asks each agent that holds it, so that an agent
-// that dies leaves nobody waiting. It returns whichever comes first.
-func (e *errand) leaseOrAnswer(ctx context.Context) (*state.Lease, *Outcome, error) {
-	ctx, end := context.WithCancelCause(ctx)
-	var (
-		asking   gosync.WaitGroup
-		outcome  *Outcome
-		holder   string
-		withdraw = func() {}
-	)
-	lease, err := e.store.Acquire(ctx, state.Candidate{Role: state.RoleCommand, Duration: e.LeaseDuration, Waiting: func(h state.Holder) {
-		if h.Identity == holder {
-			return
-		}
-		holder = h.Identity
-		withdraw()
-		asking.Wait()
-		if h.Role != state.RoleAgent {
-			e.Log.Info("waiting for another command to give back the lease", "holder", holder)
-			return
-		}
-		e.Log.Info("asking the agent that holds the lease", "agent", holder)
-		ctx, cancel := context.WithCancel(ctx)
-		withdraw = cancel
-		asking.Go(func() {
-			if answered, err := e.ask(ctx, h.Identity); ctx.Err() == nil {
-				outcome = answered
-				end(cmp.Or(err, errAnswered))
-			}
-		})
-	}})
-	end(nil)
-	asking.Wait()
-	if errors.Is(err, errAnswered) {
-		return nil, outcome, nil
-	}
-	return lease, nil, err
-}
-
-func (e *errand) ask(ctx context.Context, agent string) (*Outcome, error) {
-	var watching gosync.WaitGroup
-	defer watching.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	if e.progress != nil {
-		watching.Go(func() {
-			e.store.WatchReleases(ctx, func(statuses []sync.Status) {
-				for _, s := range e.ofTarget(statuses) {
-					e.progress(s)
-				}
-			})
-		})
-	}
-	request := e.request
-	request.To = agent
-	answer, err := e.store.Ask(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	outcome := &Outcome{Environment: request.Environment, Commit: answer.Commit, Agent: agent, Failed: answer.Failed, Error: answer.Error, Releases: []sync.Status{}}
-	if answer.Commit == "" { // refused before any pass
-		return outcome, nil
-	}
-	record, err := e.store.Status(ctx)
-	outcome.Releases = append(e.ofTarget(record.Releases), answer.Removed...)
-	return outcome, err
-}
-
-func (e *errand) ofTarget(statuses []sync.Status) []sync.Status {
-	return slices.DeleteFunc(statuses, func(s sync.Status) bool { return e.request.Release != "" && s.Release != e.request.Release })
 }

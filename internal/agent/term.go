@@ -22,8 +22,8 @@ import (
 	"kedge/internal/sync"
 )
 
-// brief says what a term is for.
-type brief struct {
+// termConfig says what a term is for.
+type termConfig struct {
 	id, name string
 	role     state.Role
 	// snapshot is the repository's head, if Git could be read.
@@ -38,7 +38,7 @@ type brief struct {
 // term is one unbroken time of holding an id's lease. All its requests are fenced by that lease.
 type term struct {
 	*shared
-	brief
+	termConfig
 	lease      *state.Lease
 	log        *slog.Logger
 	complaints *complaints
@@ -46,23 +46,23 @@ type term struct {
 	end        context.CancelCauseFunc
 	tasks      gosync.WaitGroup
 
-	engine  *sync.Engine
-	store   *state.Store
-	ledger  *state.Ledger
-	journal *journal
-	events  *notify.Events
-	scribe  scribe
-	course  course
+	engine    *sync.Engine
+	store     *state.Store
+	ledger    *state.Ledger
+	journal   *journal
+	events    *notify.Events
+	backlog   backlog
+	submitted submitted
 
-	requests    cell[[]state.Request]
+	requests    observable[[]state.Request]
 	suspensions atomic.Pointer[suspension.List]
 }
 
 // openTerm reads the records and starts the engine, for which it needs no Git.
-func (s *shared) openTerm(ctx context.Context, lease *state.Lease, b brief) (*term, error) {
+func (s *shared) openTerm(ctx context.Context, lease *state.Lease, b termConfig) (*term, error) {
 	log := s.Log.With("environment", b.name)
-	t := &term{shared: s, brief: b, lease: lease, log: log, complaints: &complaints{log: log}, scribe: newScribe()}
-	t.course.firstPass = make(chan struct{})
+	t := &term{shared: s, termConfig: b, lease: lease, log: log, complaints: &complaints{log: log}, backlog: newBacklog()}
+	t.submitted.firstPass = make(chan struct{})
 	t.ctx, t.end = context.WithCancelCause(ctx)
 	context.AfterFunc(lease.Context(), func() { t.end(context.Cause(lease.Context())) })
 

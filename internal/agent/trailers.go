@@ -26,7 +26,7 @@ func anyGrants(tests []func(string) bool, folder string) bool {
 
 // stillNeeded reports whether a release has yet to make use of a grant.
 func (g grants) stillNeeded(s sync.Status) bool {
-	return (s.State == sync.Held || s.State == sync.Suspended) && g.confirms(s.Release) || !done(s) && g.passes(s.Release)
+	return (s.State == sync.Held || s.State == sync.Suspended) && g.confirms(s.Release) || !isDone(s) && g.passes(s.Release)
 }
 
 // readTrailers reads the commits whose trailers have not had their effect. An open window needs no pass.

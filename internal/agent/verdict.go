@@ -30,7 +30,7 @@ func judge(commit string, statuses []sync.Status, err error) verdict {
 			failed = append(failed, s)
 		case s.State == sync.Deployed:
 			deployed++
-		case !done(s):
+		case !isDone(s):
 			open = append(open, s)
 		}
 	}
@@ -44,18 +44,18 @@ func judge(commit string, statuses []sync.Status, err error) verdict {
 	}
 }
 
-// announceCommit marks a new commit as pending. The caller holds course.mu.
+// announceCommit marks a new commit as pending. The caller holds submitted.mu.
 func (t *term) announceCommit(commit string) {
-	if last := t.course.verdict; last.state == forge.Pending && last.commit != commit {
+	if last := t.submitted.verdict; last.state == forge.Pending && last.commit != commit {
 		t.sendVerdict(verdict{last.commit, forge.Pending, fmt.Sprintf("superseded by %.7s", commit)})
 	}
 	t.postVerdict(verdict{commit, forge.Pending, "syncing"})
 }
 
-// postVerdict sends a verdict that differs from the last. The caller holds course.mu.
+// postVerdict sends a verdict that differs from the last. The caller holds submitted.mu.
 func (t *term) postVerdict(v verdict) {
-	if last := t.course.verdict; v.commit != last.commit || v.state != last.state || v.state == forge.Pending && v.text != last.text {
-		t.course.verdict = v
+	if last := t.submitted.verdict; v.commit != last.commit || v.state != last.state || v.state == forge.Pending && v.text != last.text {
+		t.submitted.verdict = v
 		t.sendVerdict(v)
 	}
 }
@@ -71,7 +71,7 @@ func (t *term) reviseVerdict() {
 	if t.outlets.forge == nil {
 		return
 	}
-	c := &t.course
+	c := &t.submitted
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	head := c.head.Load()

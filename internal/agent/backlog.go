@@ -20,8 +20,8 @@ const (
 	writeTimeout = 20 * time.Second
 )
 
-// scribe is what a term has yet to write down.
-type scribe struct {
+// backlog is what a term has yet to write down.
+type backlog struct {
 	records, events bell
 	writing         sync.Mutex
 
@@ -29,23 +29,23 @@ type scribe struct {
 	changes []notify.Change
 }
 
-func newScribe() scribe { return scribe{records: newBell(), events: newBell()} }
+func newBacklog() backlog { return backlog{records: newBell(), events: newBell()} }
 
 // announce queues a change for the next write of the records.
 func (t *term) announce(c notify.Change) {
 	c.ID, c.Environment, c.Cluster, c.Time = t.id, t.name, t.Cluster, time.Now().UTC()
-	t.scribe.mu.Lock()
-	t.scribe.changes = append(t.scribe.changes, c)
-	t.scribe.mu.Unlock()
-	t.scribe.records.ring()
+	t.backlog.mu.Lock()
+	t.backlog.changes = append(t.backlog.changes, c)
+	t.backlog.mu.Unlock()
+	t.backlog.records.ring()
 }
 
 func (t *term) keepRecords() {
-	for t.scribe.records.wait(t.ctx) && sleep(t.ctx, gatherTime) {
+	for t.backlog.records.wait(t.ctx) && sleep(t.ctx, gatherTime) {
 		pause := writePause
 		if t.writeRecords(t.ctx) != nil {
 			pause = retryPause
-			t.scribe.records.ring()
+			t.backlog.records.ring()
 		}
 		sleep(t.ctx, pause)
 	}
@@ -54,15 +54,15 @@ func (t *term) keepRecords() {
 // writeRecords sends notifications after the record that notes them, so that a restart repeats
 // none. If the cluster refuses the record they are sent all the same: then they matter most.
 func (t *term) writeRecords(parent context.Context) error {
-	t.scribe.writing.Lock()
-	defer t.scribe.writing.Unlock()
+	t.backlog.writing.Lock()
+	defer t.backlog.writing.Unlock()
 	ctx, cancel := context.WithTimeout(parent, writeTimeout)
 	defer cancel()
 
-	t.scribe.mu.Lock()
-	changes := t.scribe.changes
-	t.scribe.changes = nil
-	t.scribe.mu.Unlock()
+	t.backlog.mu.Lock()
+	changes := t.backlog.changes
+	t.backlog.changes = nil
+	t.backlog.mu.Unlock()
 
 	err := errors.Join(t.ledger.Flush(ctx), t.journal.flush(ctx, t.engine.Findings, t.only))
 	if err != nil && !errors.Is(parent.Err(), context.Canceled) {
@@ -77,13 +77,13 @@ func (t *term) writeRecords(parent context.Context) error {
 
 func (t *term) addEvent(event notify.Event) {
 	t.events.Add(event)
-	t.scribe.events.ring()
+	t.backlog.events.ring()
 }
 
 func (t *term) keepEvents() {
-	for t.scribe.events.wait(t.ctx) {
-		for began := time.Now(); sleep(t.ctx, eventLull) && len(t.scribe.events) > 0 && time.Since(began) < eventPatience; {
-			<-t.scribe.events
+	for t.backlog.events.wait(t.ctx) {
+		for began := time.Now(); sleep(t.ctx, eventLull) && len(t.backlog.events) > 0 && time.Since(began) < eventPatience; {
+			<-t.backlog.events
 		}
 		if t.ctx.Err() == nil {
 			t.writeEvents(t.lease.Context())

@@ -16,8 +16,8 @@ import (
 	"kedge/internal/window"
 )
 
-// course is what a term has last handed to the engine.
-type course struct {
+// submitted is what a term has last handed to the engine.
+type submitted struct {
 	head atomic.Pointer[gitsource.Commit]
 	// firstPass is closed when a pass over all releases has ended.
 	firstPass chan struct{}
@@ -45,9 +45,9 @@ type pass struct {
 }
 
 // submit hands env to the engine, within what its windows and the commits' trailers allow.
-// The request is empty unless somebody asked. The caller holds course.mu.
+// The request is empty unless somebody asked. The caller holds submitted.mu.
 func (t *term) submit(env *environment.Environment, request state.Request) (*pass, error) {
-	c := &t.course
+	c := &t.submitted
 	calendar, err := window.Parse(env.Windows)
 	if err != nil {
 		return nil, &failure.Error{Stage: failure.Config, Err: err}
@@ -82,10 +82,10 @@ func (t *term) noteCommit(p *pass) {
 			s.TrailersAfter = p.commit
 		}
 	})
-	t.scribe.records.ring()
+	t.backlog.records.ring()
 	if isNew {
 		if t.progress == nil {
-			t.log.Info("new commit", "commit", p.commit[:12], "subject", t.course.head.Load().Subject)
+			t.log.Info("new commit", "commit", p.commit[:12], "subject", t.submitted.head.Load().Subject)
 		}
 		t.announceCommit(p.commit)
 	}
@@ -97,7 +97,7 @@ func (t *term) settle(ctx context.Context, p *pass) ([]sync.Status, error) {
 	if ctx.Err() != nil || t.ctx.Err() != nil {
 		return statuses, cmp.Or(context.Cause(t.ctx), context.Cause(ctx))
 	}
-	c := &t.course
+	c := &t.submitted
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if p.number != c.passes || !p.whole {
@@ -114,7 +114,7 @@ func (t *term) settle(ctx context.Context, p *pass) ([]sync.Status, error) {
 		t.journal.touch()
 		close(c.firstPass)
 	})
-	t.scribe.records.ring()
+	t.backlog.records.ring()
 	t.postVerdict(judge(p.commit, statuses, err))
 	return statuses, err
 }
