@@ -130,11 +130,3 @@ func share[T any](ctx context.Context, s *Store, key string, download func(conte
 		return none, ctx.Err()
 	}
 }
-
-// asFailure gives an error the stage Source, unless it has one.
-func asFailure(err error) error {
-	if _, ok := errors.AsType[*failure.Error](err); ok || err == nil || errors.Is(err, context.Canceled) {
-		return err
-	}
-	return &failure.Error{Stage: failure.Source, Err: err, Temporary: errors.Is(err, context.DeadlineExceeded)}
-}

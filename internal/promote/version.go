@@ -1,7 +1,6 @@
 package promote
 
 import (
-	"bytes"
 	"cmp"
 	"path"
 	"slices"
@@ -10,28 +9,7 @@ import (
 	"kedge/internal/chart"
 	"kedge/internal/environment"
 	"kedge/internal/gitsource"
-	"kedge/internal/yamledit"
 )
-
-// Moved is what changes for one release.
-type Moved struct {
-	Release string `json:"release"`
-	Moves   []Move `json:"moves"`
-}
-
-// Move is one thing that changes. From or To is empty where it is absent.
-type Move struct {
-	What string `json:"what"`
-	From string `json:"from,omitempty"`
-	To   string `json:"to,omitempty"`
-}
-
-func (m Move) String() string {
-	if m.From == "" && m.To == "" {
-		return m.What
-	}
-	return m.What + ": " + cmp.Or(m.From, "(none)") + " -> " + cmp.Or(m.To, "(none)")
-}
 
 // versionLayers returns a release's version.yaml and its version.yaml.gotmpl. Either may be zero.
 func versionLayers(r *environment.Release) (layers [2]environment.Layer) {
@@ -91,23 +69,6 @@ func versionMoves(old, next *environment.Release) ([]Move, error) {
 		moves = append(moves, fileMoves(path.Base(cmp.Or(oldLayers[i].Path, layer.Path)), before, after)...)
 	}
 	return moves, nil
-}
-
-// fileMoves names each value that differs. It names only the file where that has secrets or isn't plain YAML.
-func fileMoves(name string, before, after []byte) []Move {
-	if bytes.Equal(before, after) {
-		return nil
-	}
-	differences, err := yamledit.Compare(before, after)
-	if extension := path.Ext(name); err != nil || isSecret(name, before) || isSecret(name, after) ||
-		extension != ".yaml" && extension != ".yml" || strings.Contains(name, "templates/") {
-		return []Move{{What: name}}
-	}
-	moves := make([]Move, len(differences))
-	for i, d := range differences {
-		moves[i] = Move{What: strings.TrimSpace(name + " " + strings.Join(d.Path, ".")), From: d.Before, To: d.After}
-	}
-	return moves
 }
 
 // sharedChanges lists the files that a pin covers for r, and that differ in another view of the repository.

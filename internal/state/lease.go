@@ -3,210 +3,119 @@ package state
 import (
 	"context"
 	"errors"
-	"fmt"
+	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
-
-	"kedge/internal/cluster"
 )
 
-// Role says what holds a lease.
-type Role string
+// ErrLeaseLost is the cause when a Lease's context ends because another process has taken over.
+var ErrLeaseLost = errors.New("the lease has passed to another process")
 
-// The roles.
-const (
-	RoleAgent   Role = "agent"   // stays, and answers requests
-	RoleCommand Role = "command" // gives the lease back when it is done
-)
+// Lease is the right to write an id's releases and records. It is renewed until it is released or lost.
+//
+// A lease that has run out is not yet lost: if the next renewal finds it unchanged, nobody else
+// has held it in between. So an outage of the API server only pauses the holder.
+type Lease struct {
+	election *election
+	ctx      context.Context
+	end      context.CancelCauseFunc
+	stopped  chan struct{}
+	object   *coordinationv1.Lease // belongs to keep until stopped
 
-const (
-	roleAnnotation = "kedge.dev/role"
-
-	commandPatience = 30 * time.Second
-
-	// DefaultLeaseDuration is how long a holder that has died keeps others waiting.
-	DefaultLeaseDuration = 10 * time.Second
-)
-
-// Holder is who has a lease.
-type Holder struct {
-	Identity string `json:"identity"`
-	Role     Role   `json:"role"`
-	// Expires is by the holder's clock, so it only informs; elections do not rely on it.
-	Expires time.Time `json:"expires"`
+	mu      sync.Mutex
+	until   time.Time
+	renewed chan struct{} // closed and replaced at each renewal
 }
 
-// Holder returns who has the lease, or nil.
-func (s *Store) Holder(ctx context.Context) (*Holder, error) {
-	lease, err := s.lease(ctx)
-	return holderOf(lease), err
+func hold(e *election, object *coordinationv1.Lease, began time.Time) *Lease {
+	l := &Lease{election: e, object: object, stopped: make(chan struct{}), renewed: make(chan struct{})}
+	l.ctx, l.end = context.WithCancelCause(context.Background())
+	l.extend(began)
+	go l.keep()
+	return l
 }
 
-// LiveHolder returns who has renewed the lease lately, or nil. It is for display, and
-// so hides errors: those who may read the records need not be allowed to read leases.
-func (s *Store) LiveHolder(ctx context.Context) *Holder {
-	const clockTolerance = 20 * time.Second // between this machine and the holder's
-	if holder, _ := s.Holder(ctx); holder != nil && time.Since(holder.Expires) < clockTolerance {
-		return holder
-	}
-	return nil
-}
+// Context ends when the lease is lost or released.
+func (l *Lease) Context() context.Context { return l.ctx }
 
-func holderOf(lease *coordinationv1.Lease) *Holder {
-	if lease == nil || ptr.Deref(lease.Spec.HolderIdentity, "") == "" {
-		return nil
-	}
-	return &Holder{
-		Identity: *lease.Spec.HolderIdentity,
-		Role:     Role(lease.Annotations[roleAnnotation]),
-		Expires:  ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Add(durationOf(lease)),
+// Identity is how others see this holder.
+func (l *Lease) Identity() string { return l.election.me.identity }
+
+// Release cuts the fenced connections and frees the lease for the next holder.
+func (l *Lease) Release() {
+	l.end(errors.New("the lease was given back"))
+	<-l.stopped
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	err := l.update(ctx, func(spec *coordinationv1.LeaseSpec) { spec.HolderIdentity = nil })
+	if err == nil || errors.Is(err, ErrLeaseLost) {
+		l.election.me.leave()
+	} else {
+		l.election.me.abandon()
 	}
 }
 
-func durationOf(lease *coordinationv1.Lease) time.Duration {
-	return time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
+// extend counts from before the request was sent, and stops short, so that writes on their way arrive in time.
+func (l *Lease) extend(began time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.until = began.Add(l.election.Duration * 4 / 5)
+	close(l.renewed)
+	l.renewed = make(chan struct{})
 }
 
-func (s *Store) leaseName() string { return "kedge-" + s.id }
-
-// lease returns nil if there is none.
-func (s *Store) lease(ctx context.Context) (*coordinationv1.Lease, error) {
-	lease, err := s.leases.Get(ctx, s.leaseName(), metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading the lease: %w", err)
-	}
-	return lease, nil
-}
-
-// Candidate is one process's bid for a lease.
-type Candidate struct {
-	Role Role
-	// Duration is rounded up to seconds; zero means DefaultLeaseDuration.
-	Duration time.Duration
-	// Waiting is called each time that the lease is found in other hands.
-	Waiting func(Holder)
-	// Failed is called when a request fails, and Acquire tries again. If it is nil, Acquire
-	// gives up, unless the server has answered before or is only overloaded: then after a while.
-	Failed func(error)
-}
-
-// Acquire waits until it holds the lease. It takes one that is free, one whose holder is a dead
-// process of this host, or one that it has seen go without renewal for its whole duration.
-func (s *Store) Acquire(ctx context.Context, c Candidate) (*Lease, error) {
-	if c.Duration <= 0 {
-		c.Duration = DefaultLeaseDuration
-	}
-	c.Duration = (c.Duration + time.Second - 1).Truncate(time.Second)
-	e := &election{store: s, Candidate: c, me: newPresence()}
-	pause := min(time.Second, c.Duration/8)
-	if c.Role == RoleCommand {
-		pause /= 4 // somebody is waiting for it
-	}
-	for answered := time.Now(); ; {
-		lease, err := e.try(ctx)
-		switch {
-		case lease != nil:
-			return lease, nil
-		case ctx.Err() != nil, apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), err == nil:
-			answered = time.Now()
-		case c.Failed != nil:
-			c.Failed(err)
-		case time.Since(answered) > commandPatience || !e.mayPass(err):
-			e.me.leave()
-			return nil, err
-		}
+func (l *Lease) keep() {
+	defer close(l.stopped)
+	duration := l.election.Duration
+	for pause := duration / 4; ; {
 		select {
-		case <-ctx.Done():
-			e.me.leave()
-			return nil, context.Cause(ctx)
+		case <-l.ctx.Done():
+			return
 		case <-time.After(pause):
 		}
-	}
-}
-
-type election struct {
-	Candidate
-	store *Store
-	me    *presence
-
-	// other is the lease as last found in other hands, unchanged since the time in since.
-	other *coordinationv1.Lease
-	since time.Time
-	// bid is when the last try that asked for the lease began, and predecessor who held it then.
-	bid         time.Time
-	predecessor *Holder
-}
-
-// mayPass tells a hiccup from a wrong address or missing rights.
-func (e *election) mayPass(err error) bool {
-	var status apierrors.APIStatus
-	return cluster.IsTransient(err) && !apierrors.IsUnauthorized(err) && (e.other != nil || errors.As(err, &status))
-}
-
-// try returns nil, nil if the lease is another's.
-func (e *election) try(ctx context.Context) (*Lease, error) {
-	ctx, cancel := context.WithTimeout(ctx, max(e.Duration, DefaultLeaseDuration))
-	defer cancel()
-	began := time.Now()
-	current, err := e.store.lease(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if holder := holderOf(current); holder != nil && holder.Identity == e.me.identity {
-		return e.win(current), nil // the last bid arrived, though its answer did not
-	}
-	if e.observe(current); e.mustWait() {
-		if e.Waiting != nil {
-			e.Waiting(*holderOf(e.other))
+		began := time.Now()
+		ctx, cancel := context.WithTimeout(l.ctx, max(duration/2, 3*time.Second))
+		err := l.update(ctx, func(spec *coordinationv1.LeaseSpec) { spec.RenewTime = new(metav1.NowMicro()) })
+		cancel()
+		switch {
+		case err == nil:
+			l.extend(began)
+			pause = duration / 4
+		case errors.Is(err, ErrLeaseLost):
+			l.end(err)
+		default:
+			if pause = duration / 10; l.election.Failed != nil && l.ctx.Err() == nil {
+				l.election.Failed(err)
+			}
 		}
-		return nil, nil
-	}
-	e.bid, e.predecessor = began, holderOf(e.other)
-	taken, err := e.take(ctx, current)
-	if err != nil {
-		return nil, fmt.Errorf("taking the lease: %w", err)
-	}
-	return e.win(taken), nil
-}
-
-func (e *election) win(taken *coordinationv1.Lease) *Lease {
-	if e.predecessor != nil {
-		bury(e.predecessor.Identity)
-	}
-	return hold(e, taken, e.bid)
-}
-
-// observe keeps what it last saw when the lease has been deleted, for its holder may not know yet.
-func (e *election) observe(current *coordinationv1.Lease) {
-	if current != nil && (e.other == nil || e.other.ResourceVersion != current.ResourceVersion) {
-		e.other, e.since = current, time.Now()
 	}
 }
 
-func (e *election) mustWait() bool {
-	holder := holderOf(e.other)
-	return holder != nil && time.Since(e.since) < durationOf(e.other) && !isDead(holder.Identity)
-}
-
-func (e *election) take(ctx context.Context, current *coordinationv1.Lease) (*coordinationv1.Lease, error) {
-	e.me.enter()
-	now := metav1.NowMicro()
-	next := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: e.store.leaseName(), Annotations: map[string]string{roleAnnotation: string(e.Role)}},
-		Spec: coordinationv1.LeaseSpec{
-			HolderIdentity: &e.me.identity, LeaseDurationSeconds: new(int32(e.Duration / time.Second)), AcquireTime: &now, RenewTime: &now,
-		},
+// update changes the Lease if it is still this holder's. A conflict alone does not prove
+// otherwise: an earlier update may have arrived although its answer did not.
+func (l *Lease) update(ctx context.Context, change func(*coordinationv1.LeaseSpec)) error {
+	store := l.election.store
+	for {
+		next := l.object.DeepCopy()
+		change(&next.Spec)
+		updated, err := store.leases.Update(ctx, next, metav1.UpdateOptions{})
+		if err == nil {
+			l.object = updated
+			return nil
+		}
+		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			return err
+		}
+		current, err := store.lease(ctx)
+		if err != nil {
+			return err
+		}
+		if holder := holderOf(current); holder == nil || holder.Identity != l.election.me.identity {
+			return ErrLeaseLost
+		}
+		l.object = current
 	}
-	if current == nil {
-		return inNamespace(ctx, e.store, func() (*coordinationv1.Lease, error) { return e.store.leases.Create(ctx, next, metav1.CreateOptions{}) })
-	}
-	next.ResourceVersion, next.Spec.LeaseTransitions = current.ResourceVersion, new(ptr.Deref(current.Spec.LeaseTransitions, 0)+1)
-	return e.store.leases.Update(ctx, next, metav1.UpdateOptions{})
 }

@@ -20,7 +20,7 @@ const kindRequest = "request"
 
 // Request asks the agent that holds the lease to fetch and sync now.
 type Request struct {
-	// Name identifies a request that Watch delivers.
+	// Name identifies a request that WatchOrders delivers.
 	Name string `json:"-"`
 
 	// To is the identity of the holder that is asked, so that no later one acts on a request left behind.
