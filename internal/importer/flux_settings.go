@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"kedge/internal/environment"
 	"kedge/internal/revision"
 )
 
@@ -22,7 +23,7 @@ func (r *release) translateFlux(folders map[revision.Key]string) {
 		file.CRDs = new(false)
 	}
 	if remediation := spec.Upgrade.Remediation; remediation.Retries != 0 || remediation.RemediateLastFailure {
-		file.OnFailure = "restore"
+		file.OnFailure = environment.Restore
 	}
 	for _, dependency := range spec.DependsOn {
 		key := revision.Key{Namespace: cmp.Or(dependency.Namespace, r.flux.Metadata.Namespace), Name: dependency.Name}
@@ -51,7 +52,7 @@ func (r *release) lacks(part, replacement string) {
 
 func (r *release) translateDrift() {
 	detection := r.flux.Spec.DriftDetection
-	r.file.Drift.Mode = map[string]string{"warn": "report", "disabled": "off"}[detection.Mode]
+	r.file.Drift.Mode = map[string]environment.DriftMode{"warn": environment.DriftReport, "disabled": environment.DriftOff}[detection.Mode]
 	for i, rule := range detection.Ignore {
 		target := rule.Target
 		target.Version = ""

@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"kedge/internal/environment"
 	"kedge/internal/render"
 	"kedge/internal/revision"
 	"kedge/internal/scaffold"
@@ -24,20 +25,20 @@ const (
 type releaseFile struct {
 	scaffold.Release `yaml:",inline"`
 
-	Values    []string `yaml:"values,omitempty,flow"`
-	Timeout   string   `yaml:"timeout,omitempty"`
-	Wait      *bool    `yaml:"wait,omitempty"`
-	Hooks     *bool    `yaml:"hooks,omitempty"`
-	CRDs      *bool    `yaml:"crds,omitempty"`
-	History   int      `yaml:"history,omitempty"`
-	OnFailure string   `yaml:"onFailure,omitempty"`
-	Drift     drift    `yaml:"drift,omitempty"`
-	Patches   []patch  `yaml:"patches,omitempty"`
+	Values    []string              `yaml:"values,omitempty,flow"`
+	Timeout   string                `yaml:"timeout,omitempty"`
+	Wait      *bool                 `yaml:"wait,omitempty"`
+	Hooks     *bool                 `yaml:"hooks,omitempty"`
+	CRDs      *bool                 `yaml:"crds,omitempty"`
+	History   int                   `yaml:"history,omitempty"`
+	OnFailure environment.OnFailure `yaml:"onFailure,omitempty"`
+	Drift     drift                 `yaml:"drift,omitempty"`
+	Patches   []patch               `yaml:"patches,omitempty"`
 }
 
 type drift struct {
-	Mode   string   `yaml:"mode,omitempty"`
-	Ignore []ignore `yaml:"ignore,omitempty"`
+	Mode   environment.DriftMode `yaml:"mode,omitempty"`
+	Ignore []ignore              `yaml:"ignore,omitempty"`
 }
 
 type ignore struct {

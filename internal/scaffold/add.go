@@ -35,7 +35,7 @@ func Add(repo environment.Repository, target environment.Target, release Release
 	if release.Chart == (Chart{}) && release.Manifests == "" {
 		release.Chart.Path = "/charts/" + target.Release
 		if chart := path.Join(repo.Root, "charts", target.Release); !has(chart) {
-			if err := merge(files)(starterChart(chart)); err != nil {
+			if err := addStarterChart(files, chart); err != nil {
 				return nil, err
 			}
 		}
@@ -46,7 +46,7 @@ func Add(repo environment.Repository, target environment.Target, release Release
 	if has(path.Join(repo.Root, schemaDir, "release.schema.json")) {
 		release.Comment = modeline("release", 3)
 	}
-	if err := merge(files)(release.Files(dir)); err != nil {
+	if err := release.addTo(files, dir); err != nil {
 		return nil, err
 	}
 	repo.Snapshot = repo.Snapshot.With(files)

@@ -4,7 +4,6 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"strings"
 
@@ -19,6 +18,11 @@ const schemaDir = ".kedge"
 
 //go:embed starter
 var starter embed.FS
+
+type environmentFile struct {
+	Format      int    `yaml:"format"`
+	PromoteFrom string `yaml:"promoteFrom,omitempty"`
+}
 
 // Init returns the files that add environments, each promoted from the one
 // before it, to the folder that existing shows. The example goes only into a
@@ -49,7 +53,8 @@ func Init(existing fs.FS, names []string, example bool) (Files, error) {
 		if _, twice := files[path.Join(dir, "environment.yaml")]; twice || has(dir) {
 			return nil, failure.New(failure.Config, "environment %s exists already; nothing was written", name)
 		}
-		if err := merge(files)(Environment{PromoteFrom: previous, Comment: modeline("environment", 2)}.Files(dir)); err != nil {
+		spec := environmentFile{Format: 1, PromoteFrom: previous}
+		if files[path.Join(dir, "environment.yaml")], err = Encode(spec, modeline("environment", 2)); err != nil {
 			return nil, err
 		}
 		if example {
@@ -65,18 +70,10 @@ func Init(existing fs.FS, names []string, example bool) (Files, error) {
 func addExample(files Files, dir string) error {
 	files[path.Join(dir, "values.yaml")] = []byte(valuesComment + "replicaCount: 1\n")
 	files[path.Join(dir, "version.yaml")] = []byte("# Values that kedge promote carries to the next environment.\nimage:\n  tag: \"1.28\"\n")
-	if err := merge(files)(starterChart("charts/hello")); err != nil {
+	if err := addStarterChart(files, "charts/hello"); err != nil {
 		return err
 	}
-	return merge(files)(Release{Chart: Chart{Path: "/charts/hello"}, Comment: modeline("release", 3)}.Files(dir))
-}
-
-// merge returns a function that takes the results of one that makes files.
-func merge(files Files) func(Files, error) error {
-	return func(more Files, err error) error {
-		maps.Copy(files, more)
-		return err
-	}
+	return Release{Chart: Chart{Path: "/charts/hello"}, Comment: modeline("release", 3)}.addTo(files, dir)
 }
 
 // modeline points editors to a schema, from a file that lies depth folders below the root.
@@ -84,10 +81,10 @@ func modeline(schema string, depth int) string {
 	return fmt.Sprintf("yaml-language-server: $schema=%s%s/%s.schema.json", strings.Repeat("../", depth), schemaDir, schema)
 }
 
-// starterChart returns a chart of a Deployment and a Service, named as its folder.
-func starterChart(dir string) (Files, error) {
-	files := Files{path.Join(dir, "Chart.yaml"): fmt.Appendf(nil, "apiVersion: v2\nname: %q\nversion: 0.1.0\n", path.Base(dir))}
-	return files, fs.WalkDir(starter, "starter", func(name string, entry fs.DirEntry, err error) error {
+// addStarterChart adds a chart of a Deployment and a Service, named as its folder.
+func addStarterChart(files Files, dir string) error {
+	files[path.Join(dir, "Chart.yaml")] = fmt.Appendf(nil, "apiVersion: v2\nname: %q\nversion: 0.1.0\n", path.Base(dir))
+	return fs.WalkDir(starter, "starter", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			files[dir+strings.TrimPrefix(name, "starter")], err = starter.ReadFile(name)
 		}

@@ -1,5 +1,5 @@
-// Package scaffold makes the files of a new environment or release. It writes
-// nothing itself, so that callers can commit, print or save them.
+// Package scaffold makes the files of a new environment or release. They stay in
+// memory until Save, so that a mistake leaves nothing half written.
 package scaffold
 
 import (
@@ -25,7 +25,7 @@ type Release struct {
 	Comment string `yaml:"-"`
 }
 
-// Chart is the chart key of release.yaml. A chart.Ref converts to it.
+// Chart is the chart key of release.yaml.
 type Chart struct {
 	Path    string `yaml:"path,omitempty"`
 	Repo    string `yaml:"repo,omitempty"`
@@ -34,30 +34,13 @@ type Chart struct {
 	Digest  string `yaml:"digest,omitempty"`
 }
 
-// Files returns the release.yaml for a release's folder. It leaves out a name that the folder gives.
-func (r Release) Files(dir string) (Files, error) {
+// addTo puts release.yaml into a release's folder. It leaves out a name that the folder gives.
+func (r Release) addTo(files Files, dir string) (err error) {
 	if r.Name == path.Base(dir) {
 		r.Name = ""
 	}
-	text, err := Encode(r, r.Comment)
-	return Files{path.Join(dir, "release.yaml"): text}, err
-}
-
-// Environment is what a new environment.yaml says.
-type Environment struct {
-	Format      int    `yaml:"format"`
-	ID          string `yaml:"id,omitempty"`
-	Namespace   string `yaml:"namespace,omitempty"`
-	PromoteFrom string `yaml:"promoteFrom,omitempty"`
-	// Comment heads the file.
-	Comment string `yaml:"-"`
-}
-
-// Files returns the environment.yaml for an environment's folder.
-func (e Environment) Files(dir string) (Files, error) {
-	e.Format = 1
-	text, err := Encode(e, e.Comment)
-	return Files{path.Join(dir, "environment.yaml"): text}, err
+	files[path.Join(dir, "release.yaml")], err = Encode(r, r.Comment)
+	return err
 }
 
 // Encode writes a file in the layout of the others, below a comment.
