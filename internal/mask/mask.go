@@ -7,7 +7,7 @@
 //   - a long or mixed one is hidden wherever it occurs;
 //   - a short word or number is hidden where it stands alone, not inside a word or hash;
 //   - one that is also a public name (see Names) is hidden only as the value of a data field;
-//   - a boolean or a number below 100 is hidden by its place alone (see Paths and Object).
+//   - a boolean or a number below 100 is hidden by its place alone (see Object).
 package mask
 
 import (

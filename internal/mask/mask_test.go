@@ -165,13 +165,9 @@ items:
 	}
 }
 
-func TestPathsFindAndHideEvenTrivialValues(t *testing.T) {
+func TestAtFindsTextsAndNumbers(t *testing.T) {
 	values := fromYAML(t, `{db: {debug: true, users: [{pin: 12345678}]}, replicas: 1}`)
 	paths := [][]string{{"db", "debug"}, {"db", "users", "0", "pin"}, {"db", "users", "7"}, {"gone", "key"}, {}}
-	want := fromYAML(t, `{db: {debug: "***", users: [{pin: "***"}]}, replicas: 1}`)
-	if diff := cmp.Diff(want, New().Paths(values, paths)); diff != "" {
-		t.Error(diff)
-	}
 	if diff := cmp.Diff([]string{"12345678"}, At(values, paths)); diff != "" {
 		t.Error(diff)
 	}

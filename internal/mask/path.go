@@ -15,19 +15,6 @@ func At(values map[string]any, paths [][]string) []string {
 	return texts
 }
 
-// Paths is Value that also hides whatever stands at paths, however common it is.
-func (m *Masker) Paths(values map[string]any, paths [][]string) map[string]any {
-	var nothing *Masker
-	copied := nothing.mapping(values, false)
-	if m == nil {
-		return copied
-	}
-	for _, path := range paths {
-		replaceAt(copied, path)
-	}
-	return m.mapping(copied, false)
-}
-
 // replaceAt puts Hidden in place of the value at path, if there is one.
 func replaceAt(root any, path []string) {
 	if value, set := locate(root, path); value != nil && set != nil {
