@@ -39,7 +39,7 @@ func (a *app) addChangeFlags(cmd *cobra.Command, commits bool) *changeFlags {
 	flags.BoolVar(&f.pr, "pr", false, "open a pull request, or update the one that is open")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "say what would change, and change nothing")
 	addKubeVersionFlag(cmd, &f.kubeVersion)
-	flags.StringVar(&f.cluster, "cluster", "", "`name` of the cluster that is asked, if any; a commit always covers all clusters")
+	flags.StringVar(&f.cluster, "cluster", "", "`name` of the cluster that promote --from-context asks; a commit covers all clusters")
 	return f
 }
 

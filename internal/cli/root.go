@@ -24,6 +24,7 @@ Results go to standard output, progress and logs to standard error.`,
 	logs := addLogFlags(root)
 	root.PersistentPreRunE = func(*cobra.Command, []string) error { return logs.start(a) }
 	root.SetFlagErrorFunc(usageError)
+	groupFlagsInHelp(root)
 	root.SetVersionTemplate("kedge {{.Version}}\n")
 
 	addGroup(root, "Deploy:", []*cobra.Command{

@@ -99,9 +99,9 @@ func matrixCell(cell *promote.Cell) string {
 	return text
 }
 
-// matrixNotes says what waits, and what is broken.
+// matrixNotes says what waits, what pins hold back, and what is broken.
 func matrixNotes(matrix *promote.Matrix) string {
-	var waiting, broken strings.Builder
+	var waiting, held, broken strings.Builder
 	for _, column := range matrix.Environments {
 		if column.Error != "" {
 			fmt.Fprintf(&broken, "  %s\n", layout.Line(column.Name+": "+column.Error, noteWidth))
@@ -114,6 +114,9 @@ func matrixNotes(matrix *promote.Matrix) string {
 			if cell.Error != "" {
 				fmt.Fprintf(&broken, "  %s\n", layout.Line(name+": "+cell.Error, noteWidth))
 			}
+			if len(cell.HeldBack) > 0 {
+				fmt.Fprintf(&held, "  %s\n", layout.Line(name+": "+strings.Join(cell.HeldBack, ", "), noteWidth))
+			}
 			for _, move := range cell.Waiting {
 				fmt.Fprintf(&waiting, "  %s\n", layout.Line(fmt.Sprintf("%s from %s: %s", name, column.PromoteFrom, move), noteWidth))
 			}
@@ -124,6 +127,9 @@ func matrixNotes(matrix *promote.Matrix) string {
 		notes = "\n* Waiting for promotion:\n" + waiting.String()
 	} else if !slices.ContainsFunc(matrix.Environments, func(c promote.Column) bool { return c.PromoteFrom != "" }) {
 		notes = "\nSet promoteFrom in environment.yaml to see what waits for promotion.\n"
+	}
+	if held.Len() > 0 {
+		notes += "\nHeld back by pins:\n" + held.String()
 	}
 	if broken.Len() > 0 {
 		notes += "\nErrors:\n" + broken.String()

@@ -3,9 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"kedge/internal/failure"
 )
@@ -34,4 +36,26 @@ func namingArguments(validate cobra.PositionalArgs) cobra.PositionalArgs {
 		}
 		return usageError(cmd, errors.New(problem))
 	}
+}
+
+// accessFlags are the prefixes of flags that are set up once, and would bury those that a person types.
+var accessFlags = []string{"cache-", "chart-ca", "chart-credentials", "chart-keyring", "forge", "git-", "render-", "sops-key", "sops-remote", "vault-"}
+
+// groupFlagsInHelp lists the access flags under a heading of their own.
+func groupFlagsInHelp(root *cobra.Command) {
+	cobra.AddTemplateFunc("grouped", func(all *pflag.FlagSet) string {
+		var common, access pflag.FlagSet
+		all.VisitAll(func(flag *pflag.Flag) {
+			if slices.ContainsFunc(accessFlags, func(prefix string) bool { return strings.HasPrefix(flag.Name, prefix) }) {
+				access.AddFlag(flag)
+			} else {
+				common.AddFlag(flag)
+			}
+		})
+		if !access.HasFlags() {
+			return common.FlagUsages()
+		}
+		return common.FlagUsages() + "\nCredentials, caches and limits:\n" + access.FlagUsages()
+	})
+	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), ".LocalFlags.FlagUsages", "grouped .LocalFlags", 1))
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"kedge/internal/environment"
+	"kedge/internal/gitsource"
 )
 
 // Matrix is the releases by the environments, as Git has them.
@@ -40,7 +41,9 @@ type Cell struct {
 	Pin     string `json:"pin,omitempty"`
 	// Waiting is what a promotion from the environment's promoteFrom would move.
 	Waiting []Move `json:"waiting,omitempty"`
-	Error   string `json:"error,omitempty"`
+	// HeldBack lists the files whose changes the pin holds back, if no promotion waits to move it.
+	HeldBack []string `json:"heldBack,omitempty"`
+	Error    string   `json:"error,omitempty"`
 }
 
 // ReadMatrix needs no cluster, key or registry. What is broken shows as an Error in its column or cell.
@@ -65,7 +68,7 @@ func ReadMatrix(loader *environment.Loader, repo environment.Repository) (*Matri
 		}
 		cells[i] = make(map[string]*Cell, len(loaded[i]))
 		for folder, release := range loaded[i] {
-			cells[i][folder] = readCell(release, sources[folder], repo.Snapshot.Commit().Hash)
+			cells[i][folder] = readCell(release, sources[folder], repo.Snapshot)
 		}
 	})
 	sortByPromotion(columns)
@@ -99,7 +102,7 @@ func rowsOf(names []string, cells []map[string]*Cell) []Row {
 }
 
 // readCell takes a nil source where there is nothing to promote from.
-func readCell(release, source *environment.Release, head string) *Cell {
+func readCell(release, source *environment.Release, head *gitsource.Snapshot) *Cell {
 	cell := &Cell{Chart: cmp.Or(release.Chart.Name, release.Chart.Path, release.Manifests), ChartVersion: release.Chart.Version, Pin: release.Pin}
 	err := release.Err
 	if err == nil {
@@ -111,7 +114,10 @@ func readCell(release, source *environment.Release, head string) *Cell {
 		}
 	}
 	if err == nil && source != nil && source.Err == nil {
-		cell.Waiting, err = waiting(source, release, head)
+		cell.Waiting, err = waiting(source, release, head.Commit().Hash)
+	}
+	if err == nil && release.Pin != "" && len(cell.Waiting) == 0 {
+		cell.HeldBack = release.Changes(head)
 	}
 	if err != nil {
 		cell.Error = err.Error()

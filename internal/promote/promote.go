@@ -72,6 +72,9 @@ func (p *Planner) Promote(ctx context.Context, repo environment.Repository, requ
 	}
 	if len(job.plan.Releases) == 0 {
 		job.plan.Summary = fmt.Sprintf("nothing to promote: %s already has what %s has", request.To, request.From)
+		if len(request.Releases) > 0 {
+			job.plan.Summary += " for " + list(request.Releases)
+		}
 		return &job.plan, nil
 	}
 	if err := job.check(ctx); err != nil {
