@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
 
 	"kedge/internal/sized"
 )
@@ -56,11 +55,11 @@ type Store struct {
 
 	mu        sync.Mutex // go-git's storage serves one caller at a time
 	databases []*database
-	cache     *cache.ObjectLRU
+	cache     *objectCache
 }
 
 func newStore() *Store {
-	return &Store{trees: sized.New[Hash, *Tree](cacheSize), cache: cache.NewObjectLRU(cacheSize)}
+	return &Store{trees: sized.New[Hash, *Tree](cacheSize), cache: new(objectCache).resize(cacheSize)}
 }
 
 // Open reads a repository that Git maintains, and may repack at any time. Each alternate
@@ -103,11 +102,10 @@ func (s *Store) use(databases ...*database) {
 
 // Widen enlarges the cache for a pass over the trees of all history, until done is called.
 func (s *Store) Widen() (done func()) {
-	resize := func(size cache.FileSize) {
+	resize := func(size int) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.cache.MaxSize = size
-		s.cache.Clear()
+		s.cache.resize(size)
 	}
 	resize(walkCacheSize)
 	return func() { resize(cacheSize) }

@@ -12,11 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-const (
-	hashSize = len(Hash{})
-	// entryOverhead is about what a cache spends on an entry besides its data.
-	entryOverhead = 200
-)
+const hashSize = len(Hash{})
 
 // TreeEntry is a name in a tree.
 type TreeEntry = object.TreeEntry
