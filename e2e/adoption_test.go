@@ -20,7 +20,7 @@ func (s *scenario) helmInstall(client, name string, flags ...string) {
 func TestAdoptionContinuesAHelmRelease(t *testing.T) {
 	s := newScenario(t)
 	s.helmInstall("helm3", "three")
-	s.helmInstall("helm", "four")
+	s.helmInstall("helm", "four", "--set=secret.stays=a,secret.goes=b")
 	s.helmInstall("helm", "stuck")
 	s.kubectl("label", "--overwrite", revisionRef("stuck", 1), "status=pending-upgrade")
 	s.patch("configmap/three", "kubectl-edit", "data: {extra: mine}")
@@ -36,8 +36,9 @@ func TestAdoptionContinuesAHelmRelease(t *testing.T) {
 	s.contains(s.kedgeExits(1, "sync", "prod"), "Helm release $NS/three exists already", "adopt: true")
 	s.equal("writes", s.writes(s.user), "[]")
 
-	all(adoptedValues, "adopt: true")
+	all("{tag: v1, config: {stays: a, goes: b}, secret: {stays: a}}", "adopt: true")
 	s.kedge("sync", "prod")
+	s.has("secret/four", ".data", `{"stays":"YQ=="}`)
 	all("{tag: v1, config: {stays: a}}")
 	s.kedge("sync", "prod")
 	for _, name := range names {

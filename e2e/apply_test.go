@@ -35,6 +35,7 @@ func TestWhatServerSideApplyGetsWrongByItself(t *testing.T) {
 	withAccount := strings.Replace(deployment("strategy", "", ""), "containers:", "serviceAccountName: default, containers:", 1)
 	s.push(release("web", "secret: {kept: a, dropped: b}\nobjects:"+withAccount))
 	s.kedge("sync", "prod")
+	s.apply("{apiVersion: v1, kind: Secret, metadata: {name: web}, data: {dropped: Yg==}}", "--server-side") // it then has two holders
 	s.push(release("web", "secret: {kept: a}\nobjects:"+deployment("strategy", "strategy: {type: Recreate},", "")+
 		deployment("twice", "", `env: [{name: A, value: one}, {name: B, value: "$(A)"}, {name: A, value: two}],
       ports: [{name: http, containerPort: 80}, {name: metrics, containerPort: 80, protocol: TCP}], readinessProbe: {tcpSocket: {port: metrics}},`)+`

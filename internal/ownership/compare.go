@@ -35,9 +35,13 @@ type comparison struct {
 func compare(desired, live map[string]any, all managers) []Difference {
 	c := comparison{managers: all, own: all.own()}
 	c.rendered(nil, desired, live, all.union())
+	// A field of kedge's own that isn't desired was dropped by the chart, or left by a repair
+	// that was cut short. It comes first, for it wasn't added by whoever applied it too.
+	if c.own != nil {
+		c.added(nil, desired, live, c.own, c.own.fields)
+	}
 	for _, m := range all {
-		// A field of kedge's own that isn't desired is what a repair left when it was cut short.
-		if m.role == person || m.role == inherited || m.role == kedge {
+		if m.byHand() {
 			c.added(nil, desired, live, m, m.fields)
 		}
 	}

@@ -144,6 +144,9 @@ func (all managers) writerOf(path Path) *manager {
 	return writer
 }
 
+// byHand reports a person's tool, or the fields from before adoption.
+func (m *manager) byHand() bool { return m.role == person || m.role == inherited }
+
 // touches reports whether the manager holds the field or any below it.
 func (m *manager) touches(path Path) bool {
 	return m != nil && (m.fields.Has(path) || !below(m.fields, path).Empty())

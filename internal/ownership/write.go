@@ -58,6 +58,8 @@ func (j *Judgement) Write(options WriteOptions) Write {
 			omit(d.Path)
 		case d.Desired == nil && d.writer != nil && !options.KeepAdded:
 			remove(d.Path)
+		case d.Desired == nil && d.stillOwn && slices.ContainsFunc(all, func(m *manager) bool { return m.byHand() && m.touches(d.Path) }):
+			remove(d.Path) // a manual apply of the same value would keep it
 		}
 	}
 	if j.Live.GetLabels()[KeptLabel] != "" {
