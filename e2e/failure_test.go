@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"slices"
 	"testing"
+
+	"kedge/internal/testbed"
 )
 
 func TestATimeoutNamesThePodsReasonAndLaterReadinessDeploys(t *testing.T) {
@@ -69,11 +72,17 @@ objects:
 
 func TestAFailureThatMayPassIsRetriedInTheSameRevision(t *testing.T) {
 	s := newScenario(t)
-	s.push(release("web", "objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: far, namespace: $NS-far}}]"))
-	s.startAgent("prod")
+	s.push(release("web", `
+objects:
+  - {apiVersion: batch/v1, kind: Job, metadata: {name: once}, spec: {ttlSecondsAfterFinished: 0, template: {spec: {restartPolicy: Never, containers: [{name: a, image: "job:ok"}]}}}}
+  - {apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: far, namespace: $NS-far}, spec: {rules: [{host: example.com}]}}`))
+	agent := s.startAgent("prod")
 	s.awaitRevision("web", 1, "failed")
+	s.await("job/once", ".kind", absent)
 	s.kubectl("create", "namespace", "$NS-far")
 	s.awaitRevision("web", 1, "deployed")
+	runs := slices.DeleteFunc(s.writes(agent.user), func(request testbed.Request) bool { return request.Object.Resource != "jobs" })
+	s.equal("runs of the Job", len(runs), 1)
 }
 
 func TestDependenciesGoFirstAndLeaveLast(t *testing.T) {

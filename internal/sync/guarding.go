@@ -140,7 +140,10 @@ func (u *unit) relocate(ctx context.Context) error {
 		return nil
 	}
 	catalog, err := u.engine.Cluster.CatalogSince(ctx, time.Now().Add(-time.Second))
-	if err == nil {
+	if err == nil && slices.ContainsFunc(unserved(), func(object apply.Object) bool {
+		_, served := catalog.Resource(object.GroupVersionKind())
+		return served
+	}) {
 		err = u.loadGuard(ctx)
 	}
 	if err != nil {

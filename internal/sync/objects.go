@@ -55,7 +55,7 @@ func (p *plan) put(ctx context.Context, object apply.Object) error {
 	if err := u.engine.site.Watches.Ensure(ctx, object.Resource, object.ID.Namespace); err != nil {
 		return apply.Explain(object.ID, err, nil)
 	}
-	if p.inPlace(object) {
+	if p.inPlace(object) || p.tried && u.holds(object) && u.guard.RanToEnd(object.ID) {
 		return nil
 	}
 	undo := u.guard.Expect(object)

@@ -76,7 +76,12 @@ func (r *rollout) applyAndPrune(ctx context.Context) error {
 	u := r.unit
 	u.progress(r.Revision, Syncing, "applying %d objects", len(r.objects))
 	u.guard.Begin(r.objects)
-	if err := r.persevere(ctx, func() error { return r.applyAll(ctx) }); err != nil {
+	r.tried = r.resumed
+	err := r.persevere(ctx, func() error {
+		defer func() { r.tried = true }()
+		return r.applyAll(ctx)
+	})
+	if err != nil {
 		return err
 	}
 	if err := r.persevere(ctx, func() error { return r.prune(ctx) }); err != nil {

@@ -28,6 +28,8 @@ type plan struct {
 	replaced []manifest.ID
 	// defined is when the revision's CRDs were applied.
 	defined time.Time
+	// tried says that the objects may have been applied before, for this revision.
+	tried bool
 }
 
 func (u *unit) plan(settings revision.Settings, objects []apply.Object, leftovers []manifest.ID) *plan {
