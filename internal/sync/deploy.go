@@ -8,9 +8,7 @@ import (
 	"time"
 
 	"kedge/internal/apply"
-	"kedge/internal/cluster"
 	"kedge/internal/crds"
-	"kedge/internal/environment"
 	"kedge/internal/failure"
 	"kedge/internal/inputs"
 	"kedge/internal/manifest"
@@ -96,43 +94,6 @@ func (u *unit) prepare(ctx context.Context, s situation, resolved *inputs.Inputs
 	return c, p, err
 }
 
-// installShipped applies the definitions in crds/. They come before the revision, which doesn't hold them.
-func (u *unit) installShipped(ctx context.Context, c *candidate) error {
-	err := crds.Install(ctx, u.engine.Cluster, c.shipped, crds.Source{Name: c.ChartName, Version: c.ChartVersion}, func(id manifest.ID, reason string) {
-		u.log().Info("left a CRD as it is", "crd", id.Name, "reason", reason)
-	})
-	if err != nil {
-		return err
-	}
-	return u.awaitKinds(ctx, c.shipped, c.objects)
-}
-
-// awaitKinds waits for the kinds that some definitions define, if they are new. Of a
-// kind that exists already it awaits only the versions in use: an older copy may name others.
-func (u *unit) awaitKinds(ctx context.Context, definitions, users []apply.Object) error {
-	catalog, err := u.engine.Cluster.Catalog(ctx)
-	if err != nil {
-		return err
-	}
-	var rendered []manifest.Object
-	for _, definition := range definitions {
-		rendered = append(rendered, definition.Object)
-	}
-	awaited := slices.DeleteFunc(crds.Defined(rendered), func(resource cluster.Resource) bool {
-		_, served := catalog.Resource(resource.GroupVersionKind)
-		_, kindServed := catalog.Resource(resource.GroupKind().WithVersion(""))
-		return served || kindServed && !slices.ContainsFunc(users, func(user apply.Object) bool { return user.GroupVersionKind() == resource.GroupVersionKind })
-	})
-	if len(awaited) == 0 {
-		return nil
-	}
-	if err := crds.Await(ctx, u.engine.Cluster, awaited); err != nil {
-		return err
-	}
-	u.engine.kindsAdded()
-	return nil
-}
-
 // begin stores a new revision, and only then acts on it.
 func (u *unit) begin(ctx context.Context, s situation, r revision.Revision, content *revision.Content, p *plan) error {
 	earlier := map[int]*revision.Content{}
@@ -165,14 +126,6 @@ func (u *unit) begin(ctx context.Context, s situation, r revision.Revision, cont
 		return err
 	}
 	return u.closeEarlier(ctx, earlier)
-}
-
-// noteVanished opens the finding of a release that vanished while no engine was running.
-func (u *unit) noteVanished(s situation) {
-	if u.wasDeployed != 0 && len(s.history) == 0 && u.byHand == nil && s.settings.Drift.Mode != environment.DriftOff {
-		u.byHand = new(u.helmFinding(fmt.Sprintf("revision %d", u.wasDeployed), "uninstalled", "helm uninstall"))
-	}
-	u.wasDeployed = 0
 }
 
 // resume carries on with the latest revision, from what is stored alone.

@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"kedge/internal/apply"
 	"kedge/internal/cluster"
 	"kedge/internal/drift"
 	"kedge/internal/inputs"
@@ -183,31 +182,6 @@ func (e *Engine) objectChanged(event watch.Event) {
 		}
 		u.guard.Observe(event)
 		u.nudge()
-	}
-}
-
-// reserve notes that a release is about to create objects, unless another is. It returns that one.
-func (e *Engine) reserve(key revision.Key, objects []apply.Object) (manifest.ID, revision.Key, bool) {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	for _, object := range objects {
-		if rival, taken := e.reserved[object.ID]; taken && rival != key {
-			return object.ID, rival, false
-		}
-	}
-	for _, object := range objects {
-		e.reserved[object.ID] = key
-	}
-	return manifest.ID{}, key, true
-}
-
-func (e *Engine) unreserve(key revision.Key, objects []apply.Object) {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	for _, object := range objects {
-		if e.reserved[object.ID] == key {
-			delete(e.reserved, object.ID)
-		}
 	}
 }
 
