@@ -34,7 +34,7 @@ func (f *repoFlags) withWorkTree(ctx context.Context, a *app, work func(reposito
 	if err != nil {
 		return err
 	}
-	defer source.Close() //nolint:errcheck // it was only read
+	defer source.Close()
 	if source.WorkTree() == "" {
 		return failure.New(failure.Config, "the repository has no work tree to write to").WithHint("clone it and run the command there")
 	}

@@ -28,11 +28,11 @@ and the repository with your own credentials, and works with only one of them.`,
 		if err != nil {
 			return err
 		}
-		defer listener.Close() //nolint:errcheck // the server may have closed it
+		defer listener.Close()
 		options := ui.Options{StateNamespace: kube.stateNamespace, Masker: a.masker}
 		source, repository, repoErr := repo.open(ctx, a, withEdits)
 		if repoErr == nil {
-			defer source.Close() //nolint:errcheck // it was only read
+			defer source.Close()
 			_, repoErr = environment.Names(repository)
 		}
 		var clusterErr error

@@ -14,6 +14,13 @@ import (
 	"kedge/internal/cluster"
 )
 
+const (
+	// DefaultLeaseDuration is how long a holder that has died keeps others waiting.
+	DefaultLeaseDuration = 10 * time.Second
+	// commandPatience is how long a candidate without Failed bears with a failing API server.
+	commandPatience = 30 * time.Second
+)
+
 // Candidate is one process's bid for a lease.
 type Candidate struct {
 	Role Role
@@ -131,4 +138,11 @@ func (e *election) take(ctx context.Context, current *coordinationv1.Lease) (*co
 	}
 	next.ResourceVersion, next.Spec.LeaseTransitions = current.ResourceVersion, new(ptr.Deref(current.Spec.LeaseTransitions, 0)+1)
 	return e.store.leases.Update(ctx, next, metav1.UpdateOptions{})
+}
+
+func (e *election) win(taken *coordinationv1.Lease) *Lease {
+	if e.predecessor != nil {
+		bury(e.predecessor.Identity)
+	}
+	return hold(e, taken, e.bid)
 }

@@ -20,14 +20,7 @@ const (
 	RoleCommand Role = "command" // gives the lease back when it is done
 )
 
-const (
-	roleAnnotation = "kedge.dev/role"
-
-	commandPatience = 30 * time.Second
-
-	// DefaultLeaseDuration is how long a holder that has died keeps others waiting.
-	DefaultLeaseDuration = 10 * time.Second
-)
+const roleAnnotation = "kedge.dev/role"
 
 // Holder is who has a lease.
 type Holder struct {
@@ -80,11 +73,4 @@ func (s *Store) lease(ctx context.Context) (*coordinationv1.Lease, error) {
 		return nil, fmt.Errorf("reading the lease: %w", err)
 	}
 	return lease, nil
-}
-
-func (e *election) win(taken *coordinationv1.Lease) *Lease {
-	if e.predecessor != nil {
-		bury(e.predecessor.Identity)
-	}
-	return hold(e, taken, e.bid)
 }
