@@ -20,7 +20,7 @@ func compareObject(before, after *unstructured.Unstructured, masker *mask.Masker
 	var c comparison
 	if before == nil {
 		object.Action = Added
-		if object.ID.IsDefinition() { // thousands of lines of schema would bury the rest
+		if object.IsDefinition() { // thousands of lines of schema would bury the rest
 			return object, true
 		}
 		before = &unstructured.Unstructured{Object: map[string]any{"kind": after.GetKind()}}

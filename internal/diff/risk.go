@@ -48,7 +48,7 @@ func (r *Release) assessObjects() {
 		case o.Action == Kept, o.Action == Moved, o.Action == Removed && o.Hook:
 		case o.Action == Removed:
 			r.warn(Deletion, "%s will be deleted", o.ID)
-		case o.ID.IsDefinition():
+		case o.IsDefinition():
 			r.warn(CRD, "%s will be %s, for the whole cluster", o.ID, o.Action)
 		case o.Group == "rbac.authorization.k8s.io":
 			r.warn(RBAC, "%s will be %s", o.ID, o.Action)
