@@ -48,7 +48,7 @@ func TestHTTPSWithTokenAndPrivateCA(t *testing.T) {
 	options.Credentials.CAFile = writeTemp(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	wantFetchError(t, open(t, options), "--git-token-file")
 
-	options.Credentials.TokenFile = writeTemp(t, "first-token\r\n")
+	options.Credentials.TokenFile = writeTemp(t, "\ufefffirst-token\r\n")
 	source := open(t, options)
 	fetch(t, source)
 	valid.Store("second-token")

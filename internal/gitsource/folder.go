@@ -143,7 +143,7 @@ var errNoCommit = errors.New("has no commit yet")
 func (f *folder) head(_ context.Context, branch string) (head, error) {
 	if f.storage == nil {
 		return head{}, failure.New(failure.Source, "%s is not in a Git repository, so it %w", f.workTree, errNoCommit).
-			WithHint("only commits are deployed: git init, git add and git commit")
+			WithHint("run it in your repository, or name that with --repo; a new one needs git init and a commit")
 	}
 	if current := f.checkedOut(); branch == "" || branch == current {
 		if id, found := f.lookup("HEAD"); found {

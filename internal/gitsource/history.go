@@ -75,6 +75,9 @@ func (s *Snapshot) resolve(ref string) (objects.Hash, error) {
 		return objects.Hash{}, failure.New(failure.Source, "%q: %w, for the folder is not in a Git repository", ref, ErrUnknownCommit)
 	}
 	name, steps := splitRef(ref)
+	if name == "HEAD" && s.commit.Hash == "" {
+		return objects.Hash{}, failure.New(failure.Source, "%q: %w, for nothing has been committed yet", ref, ErrUnknownCommit)
+	}
 	id, err := s.resolveName(name)
 	if err == nil {
 		id, err = s.history.peel(id)

@@ -88,10 +88,9 @@ func TestFetchTakesOnlyWhatIsNew(t *testing.T) {
 		t.Errorf("Git finds the clone at %s, want %s", got, want)
 	}
 	restarted := open(t, options)
-	wantFile(t, restarted.Cached(), "dir/a", longText(3))
-	wantFile(t, must(restarted.Cached().At("HEAD~2")), "dir/a", longText(1))
-	seen.want(t, 0, 0, 0)
-	fetch(t, restarted)
+	head := fetch(t, restarted)
+	wantFile(t, head, "dir/a", longText(3))
+	wantFile(t, must(head.At("HEAD~2")), "dir/a", longText(1))
 	seen.want(t, 1, 0, 0)
 	wantFetchError(t, open(t, gitsource.Options{URL: repo.URL, Branch: "mian"}), "did you mean main?")
 }

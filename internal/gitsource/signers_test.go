@@ -46,7 +46,7 @@ func TestSignatures(t *testing.T) {
 			wantFetchError(t, source, "is not signed")
 
 			repo.Git("config", "commit.gpgsign", "true")
-			signed := repo.Push("Signed\n\ngpgsig in the body\n is text", files{"a": "2"})
+			repo.Push("Signed\n\ngpgsig in the body\n is text", files{"a": "2"})
 			wantFetchError(t, source, "is not listed")
 			check(os.WriteFile(file, []byte(strings.ReplaceAll("\ufeff# keys\n"+stranger+"\n"+listed, "\n", "\r\n")), 0o600))
 			wantFile(t, fetch(t, source), "a", "2")
@@ -57,9 +57,7 @@ func TestSignatures(t *testing.T) {
 			wantFetchError(t, source, "has an invalid signature")
 
 			check(source.Close())
-			if got := open(t, options).Cached().Commit().Hash; got != signed {
-				t.Errorf("the cached head is %s, want the last signed one", got)
-			}
+			wantFetchError(t, open(t, options), "has an invalid signature") // being in the cache makes no commit trusted
 		})
 	}
 }

@@ -170,21 +170,6 @@ func (s *Source) verified(id objects.Hash) (*Snapshot, error) {
 	return s.history.snapshot(id)
 }
 
-// Cached returns the head that the cache last saw accepted, or nil, without the
-// network. Another process may have deployed a newer one since: compare before acting on it.
-func (s *Source) Cached() *Snapshot {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.last == nil && s.mirror != nil && s.mirror.clone.Intact() {
-		marks := s.mirror.clone.Marks
-		if snapshot, err := s.verified(marks.Accepted); err == nil {
-			s.last = snapshot
-			s.branch.Store(&marks.Branch)
-		}
-	}
-	return s.last
-}
-
 // At is Snapshot.At for the last head fetched, but it also fetches the branch or
 // tag that ref names. The result is to compare with: no signature is checked.
 func (s *Source) At(ctx context.Context, ref string) (*Snapshot, error) {

@@ -3,8 +3,9 @@ package remote
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
+
+	"kedge/internal/tokenfile"
 )
 
 // Credentials open a remote. Files are read for each session, so that they can be
@@ -38,9 +39,9 @@ func fileOrValue(what, file, value string) (string, error) {
 	if file == "" {
 		return value, nil
 	}
-	data, err := os.ReadFile(file)
+	text, err := tokenfile.Read(file)
 	if err != nil {
 		return "", fmt.Errorf("reading the %s: %w", what, err)
 	}
-	return string(data), nil
+	return text, nil
 }
