@@ -270,7 +270,7 @@ func TestFaultyServerLosesNothing(t *testing.T) {
 	first := fetch(t, source)
 	repo.Push("Second", files{"a": longText(2)})
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
-		for _, percent := range []int{0, 5, 50, 97} {
+		for _, percent := range []int{0, 5, 50, 85} { // a later cut may take only the progress text behind the pack
 			repo.Intercept(func(w http.ResponseWriter, r *http.Request, git http.Handler) {
 				rewrite(w, r, git, func(body []byte) []byte {
 					if r.Method != method {
