@@ -64,6 +64,7 @@ func (f *changeFlags) run(ctx context.Context, planAt planning) error {
 	if err != nil {
 		return err
 	}
+	f.charts.renders.Roomy = true
 	planner := &promote.Planner{Inputs: &inputs.Resolver{Charts: charts, Masker: f.app.masker, Renderer: f.charts.pool()}, KubeVersion: f.kubeVersion}
 	defer planner.Inputs.Renderer.Close()
 	source, err := f.repo.openSource(f.app, f.mode() == gitwrite.Edit)

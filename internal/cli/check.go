@@ -37,6 +37,7 @@ names the changes that pins hold back. Only errors make it exit with 1.`,
 		options.Cluster = resolve.cluster
 		var report *check.Report
 		err := resolve.withRepository(cmd.Context(), a, repo, func(repository environment.Repository, resolver *inputs.Resolver) (err error) {
+			resolver.Renderer.Warm()
 			report, err = check.Run(cmd.Context(), repository, resolver, options)
 			return err
 		})

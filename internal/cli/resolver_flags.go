@@ -37,7 +37,7 @@ func addResolverFlags(cmd *cobra.Command) *resolverFlags {
 // addOfflineResolverFlags is for commands that get by with placeholders.
 func addOfflineResolverFlags(cmd *cobra.Command) *resolverFlags {
 	f := addResolverFlags(cmd)
-	f.offline = true
+	f.offline, f.charts.renders.Roomy = true, true
 	cmd.Flags().BoolVar(&f.showSecrets, "show-secrets", false, "decrypt sops files and print their values, in place of placeholders")
 	return f
 }

@@ -46,6 +46,9 @@ func rollbackCommit(now *state, to string, moves []Move, files changes) *gitwrit
 
 // restoredCommit returns the commit that a message says the release was rolled back to, or "".
 func restoredCommit(commit gitsource.Commit, target environment.Target) string {
+	if !strings.Contains(commit.Message, rollbackSubject+target.String()+" to ") {
+		return "" // without compiling a pattern, since each rollback is tried against each release
+	}
 	found := regexp.MustCompile(rollbackSubject + regexp.QuoteMeta(target.String()) + ` to ([0-9a-f]{12})\b`).FindStringSubmatch(commit.Message)
 	if found == nil || strings.Contains(commit.Message, `Revert "`+found[0]) {
 		return ""

@@ -9,11 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"kedge/internal/environment"
 	"kedge/internal/failure"
+	"kedge/internal/gitsource"
 	"kedge/internal/gitwrite"
 	"kedge/internal/inputs"
 )
@@ -57,12 +59,19 @@ type promotion struct {
 	loader *environment.Loader
 	files  changes
 	plan   Plan
+	// rollbacks are the commits that may have undone a release of To.
+	rollbacks func() ([]gitsource.Commit, error)
 }
 
 // Promote plans a promotion. It is all or nothing: one release that can't be promoted fails it.
 func (p *Planner) Promote(ctx context.Context, repo environment.Repository, request Promotion) (*Plan, error) {
 	request.Releases = slices.Compact(slices.Sorted(slices.Values(request.Releases)))
 	job := &promotion{Planner: p, Promotion: request, repo: repo, loader: environment.NewLoader(), files: changes{}}
+	job.rollbacks = sync.OnceValues(job.searchRollbacks)
+	// The search of a long history takes as long as all the rest, and runs beside it.
+	go job.rollbacks()    //nolint:errcheck // check takes the result
+	defer job.rollbacks() //nolint:errcheck // no read may outlast the call
+	p.Inputs.Renderer.Warm()
 	from, to, err := job.load()
 	if err != nil {
 		return nil, err
@@ -171,7 +180,6 @@ func (j *promotion) check(ctx context.Context) error {
 			promoted = append(promoted, release)
 		}
 	}
-	// Searching the history takes about as long as rendering, and runs beside it.
 	repeats := make(chan error, 1)
 	go func() { repeats <- j.refuseRolledBack(ctx, promoted[:len(folders)]) }()
 	if err := errors.Join(j.renderAll(ctx, promoted), <-repeats); err != nil || j.Source == nil {

@@ -29,6 +29,7 @@ type Rollback struct {
 
 // Rollback plans a commit that restores one release and touches nothing else.
 func (p *Planner) Rollback(ctx context.Context, repo environment.Repository, request *Rollback) (*Plan, error) {
+	p.Inputs.Renderer.Warm()
 	now, err := p.existing(ctx, repo, request.Target, request.Scope)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package promote
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"kedge/internal/environment"
@@ -12,26 +11,33 @@ import (
 	"kedge/internal/trailer"
 )
 
+func (j *promotion) searchRollbacks() ([]gitsource.Commit, error) {
+	if j.Force {
+		return nil, nil
+	}
+	return j.repo.Snapshot.Search(trailer.Rollback, rollbackSubject+j.To+"/", gitRevert)
+}
+
 // refuseRolledBack fails for each release whose promoted inputs are ones that a rollback took out of the target.
 func (j *promotion) refuseRolledBack(ctx context.Context, promoted []*environment.Release) error {
-	if j.Force {
-		return nil
-	}
-	commits, err := j.repo.Snapshot.Search(trailer.Rollback, rollbackSubject+j.To+"/", gitRevert)
+	commits, err := j.rollbacks()
 	if err != nil {
 		return err
 	}
-	open := environment.ByFolder(promoted)
+	open := slices.Clone(promoted)
 	var errs []error
 	for _, commit := range commits {
+		named := slices.DeleteFunc(slices.Clone(open), func(r *environment.Release) bool { return !undoes(commit, r.Target()) })
+		if len(named) == 0 {
+			continue
+		}
 		before, after, err := j.around(commit)
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		for _, folder := range changedFolders(before, after, j.To, open) {
-			release := open[folder]
-			if undoes(commit, release.Target()) && release.Err == nil && tookOut(before, after, release) {
-				delete(open, folder)
+		for _, release := range changedBetween(before, after, j.To, named) {
+			if release.Err == nil && tookOut(before, after, release) {
+				open = slices.DeleteFunc(open, func(r *environment.Release) bool { return r == release })
 				errs = append(errs, failure.New(failure.Config, "%s: these very inputs were rolled back by commit %s on %s",
 					release.Target(), short(commit.Hash), commit.Time.Format("2006-01-02")).
 					WithHint("mend them in %s first, name the other releases to leave this one out, or add --force", j.From))
@@ -55,8 +61,8 @@ func (j *promotion) around(commit gitsource.Commit) (before, after environment.R
 	return before, after, nil
 }
 
-// changedFolders returns those of the releases whose folders differ between two commits.
-func changedFolders(before, after environment.Repository, env string, releases map[string]*environment.Release) []string {
+// changedBetween keeps those of the releases whose folders differ between two commits.
+func changedBetween(before, after environment.Repository, env string, releases []*environment.Release) []*environment.Release {
 	same := func(dir string) bool {
 		old, _ := before.Snapshot.Stat(dir) // what is absent has no id
 		next, _ := after.Snapshot.Stat(dir)
@@ -65,9 +71,7 @@ func changedFolders(before, after environment.Repository, env string, releases m
 	if same(before.Dir(env)) {
 		return nil
 	}
-	folders := slices.DeleteFunc(slices.Collect(maps.Keys(releases)), func(folder string) bool { return same(releases[folder].Dir) })
-	slices.Sort(folders)
-	return folders
+	return slices.DeleteFunc(releases, func(r *environment.Release) bool { return same(r.Dir) })
 }
 
 // tookOut reports whether the release had the promoted inputs before a commit, and others after it.

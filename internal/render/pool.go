@@ -25,6 +25,8 @@ type Options struct {
 	CPUTime time.Duration // of one render
 	Memory  int64         // of one worker, in bytes
 	Idle    time.Duration // after which an unused worker ends
+	// Roomy workers collect garbage less often, within Memory. It suits a command that soon ends.
+	Roomy bool
 }
 
 // Pool runs templates in worker processes, which it starts when it needs them.

@@ -41,6 +41,9 @@ func startProcess(life context.Context, options Options) (*process, error) {
 	cmd.Args[0] = os.Args[0]
 	// Nothing of the parent's environment, which holds keys and tokens.
 	cmd.Env = []string{"GOMAXPROCS=2", "GOTRACEBACK=none"}
+	if options.Roomy {
+		cmd.Env = append(cmd.Env, "GOGC=300")
+	}
 	cmd.Dir = "/"
 	p := &process{options: options, cmd: cmd}
 	cmd.Stderr = &p.lastWords
