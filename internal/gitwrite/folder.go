@@ -46,11 +46,12 @@ func (f *folder) fastForward(ctx context.Context, branch, commit string) error {
 	if err != nil {
 		return err
 	}
-	edited, err := f.uncommitted(ctx)
+	files := strings.FieldsFunc(changed, func(r rune) bool { return r == 0 })
+	edited, err := f.uncommitted(ctx, files...)
 	if err != nil {
 		return err
 	}
-	for file := range strings.SplitSeq(changed, "\x00") {
+	for _, file := range files {
 		if slices.Contains(edited, file) {
 			return failure.New(failure.Source, "has uncommitted edits, and kedge would have to change it").At(file, 0).
 				WithHint("commit or stash them first; nothing was changed")
@@ -60,9 +61,17 @@ func (f *folder) fastForward(ctx context.Context, branch, commit string) error {
 	return err
 }
 
-// uncommitted lists the files that are edited, staged or untracked.
-func (f *folder) uncommitted(ctx context.Context) ([]string, error) {
-	status, err := f.run(ctx, nil, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+// uncommitted lists the files that are edited, staged or untracked. Given
+// files of interest, it may leave out others, which spares git a look at the whole work tree.
+func (f *folder) uncommitted(ctx context.Context, ofInterest ...string) ([]string, error) {
+	const mostArguments = 100
+	args := []string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"}
+	if len(ofInterest) <= mostArguments {
+		for _, file := range ofInterest {
+			args = append(args, ":(top,literal)"+file)
+		}
+	}
+	status, err := f.run(ctx, nil, args...)
 	var files []string
 	for entry := range strings.SplitSeq(status, "\x00") {
 		if len(entry) > len("XY ") {
