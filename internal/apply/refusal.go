@@ -15,7 +15,7 @@ import (
 	"kedge/internal/ownership"
 )
 
-// ReplaceAnnotation, set to "true", lets a sync delete and recreate an object whose immutable fields change.
+// ReplaceAnnotation with the value "true" lets a sync delete and recreate an object whose immutable fields change.
 const ReplaceAnnotation = "kedge.dev/replace"
 
 // The server has no code for an immutable field, only these wordings.

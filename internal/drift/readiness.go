@@ -49,10 +49,9 @@ func (o *guarded) runsToEnd() bool {
 // ranToEnd reports a Job or Pod whose absence is normal: it was not seen to go while it was still running.
 func (o *guarded) ranToEnd() bool { return (!o.seen || o.last.Ended()) && o.runsToEnd() }
 
-// RanToEnd reports a guarded Job or Pod that is rightly gone.
+// RanToEnd reports a guarded Job or Pod that has ended, and may be gone or about to go.
 func (g *Guard) RanToEnd(id manifest.ID) bool {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	guarded := g.objects[id]
-	return guarded.ranToEnd() && !g.site.Watches.State(guarded.Resource, id).Exists()
+	return g.objects[id].ranToEnd()
 }
