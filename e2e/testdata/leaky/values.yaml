@@ -1,0 +1,4 @@
+planted: {}
+fault: ""
+# Without it, no object shows a secret any more.
+spread: true
