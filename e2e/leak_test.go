@@ -79,7 +79,7 @@ func (p *plot) plantReleases() {
 func (p *plot) plainManifests(seed string) files {
 	data := p.planted(seed)
 	data["number"] = fmt.Sprintf("%.0f", data["number"])
-	object := map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": "manifests"}, "data": data}
+	object := map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": map[string]any{"name": "plain"}, "data": data}
 	return files{
 		"environments/prod/manifests/release.yaml":         "manifests: ./objects\n" + reportOnly + "\n",
 		"environments/prod/manifests/objects/objects.yaml": p.encrypt(object),
@@ -121,7 +121,7 @@ func (p *plot) driftInEveryWay(round string) {
 		p.check(err)
 		p.patch(ref, "kubectl-edit", string(change))
 	}
-	for name, seed := range map[string]string{"repaired": "repaired 1", "reported": "reported 1", "dropped": "dropped", "manifests": "manifests 1"} {
+	for name, seed := range map[string]string{"repaired": "repaired 1", "reported": "reported 1", "dropped": "dropped", "plain": "manifests 1"} {
 		old := p.planted(seed)
 		data := map[string]any{"long": old["long"], "plain": old["lines"], round: old["quoted"], "short": nil, "note": "by-hand-" + round}
 		if name != "dropped" { // which has no field left that tells of a secret
@@ -153,7 +153,7 @@ func (p *plot) runEveryCommand() {
 	p.contains(p.run(withoutKey, 0, "status prod", "json"), "***", "kept ConfigMap")
 	p.run(withoutKey, 0, "status --matrix", "json")
 	p.contains(p.run(withoutKey, 0, "history prod", "json"), "***")
-	p.contains(p.run(withoutKey, 1, "drift prod", "json", "markdown"), "***", "by-hand-after", "ConfigMap $NS/manifests", "prod/dropped")
+	p.contains(p.run(withoutKey, 1, "drift prod", "json", "markdown"), "***", "by-hand-after", "ConfigMap $NS/plain", "prod/dropped")
 	p.run(withoutKey, 1, "drift prod --last", "json", "markdown")
 	p.contains(p.run(withKey, 2, "diff prod", "json", "markdown"), "***", "immutable")
 	p.run(withoutKey, 2, "diff prod")

@@ -34,7 +34,7 @@ func (j *resolution) source(ctx context.Context) (pkg *chart.Package, err error)
 			if err != nil {
 				return nil, err
 			}
-			j.secrets = append(j.secrets, withoutTypes(document)...)
+			j.secrets = append(j.secrets, withoutIdentity(document)...)
 			return document.Plain, nil
 		})
 	}
@@ -48,11 +48,13 @@ func (j *resolution) source(ctx context.Context) (pkg *chart.Package, err error)
 	return pkg, errors.Join(placed...)
 }
 
-// withoutTypes returns the secrets of a manifest. sops encrypts its kind and
-// apiVersion too, and hiding those would garble the messages of every release.
-func withoutTypes(document *secrets.Document) (texts []string) {
+// withoutIdentity returns the secrets of a manifest. Unless told otherwise, sops encrypts
+// an object's type and name too, and hiding those would garble the messages of every release.
+func withoutIdentity(document *secrets.Document) (texts []string) {
+	identity := []string{"kind", "apiVersion", "metadata/name", "metadata/namespace"}
+	isWhole := slices.ContainsFunc(document.Paths, func(at []string) bool { return slices.Equal(at, []string{"kind"}) })
 	for i, text := range document.Texts {
-		if at := document.Paths[i]; !slices.Equal(at, []string{"kind"}) && !slices.Equal(at, []string{"apiVersion"}) {
+		if !isWhole || !slices.Contains(identity, strings.Join(document.Paths[i], "/")) {
 			texts = append(texts, text)
 		}
 	}
