@@ -78,7 +78,8 @@ func (l *Lease) keep() {
 		}
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(l.ctx, max(duration/2, 3*time.Second))
-		err := l.update(ctx, func(spec *coordinationv1.LeaseSpec) { spec.RenewTime = new(metav1.NowMicro()) })
+		// With a fixed time, repeating a renewal that has arrived changes nothing, and so meets no conflict.
+		err := l.update(ctx, func(spec *coordinationv1.LeaseSpec) { spec.RenewTime = new(metav1.NewMicroTime(began)) })
 		cancel()
 		switch {
 		case err == nil:
