@@ -136,8 +136,8 @@ func TestSoakOfCommitsAndDriftLeavesTheAgentFlat(t *testing.T) {
 		s.metricGauge("go_goroutines", 10), s.metricGauge("process_open_fds", 6),
 		{name: "the workers' resident bytes", slack: 48 << 20, read: func(string) float64 { return residentBelow(a.PID()) }},
 		{name: "lines of metrics", read: func(metrics string) float64 { return float64(strings.Count(metrics, "\n")) }},
-		// The clone holds the branch's history, which these commits lengthen.
-		{name: "bytes on disk", slack: 1 << 20, read: func(string) float64 { return bytesBelow(a.user.Home) }},
+		// Each fetch adds a pack to the clone, until a fresh clone replaces some hundreds of them.
+		{name: "bytes on disk", slack: 3 << 20, read: func(string) float64 { return bytesBelow(a.user.Home) }},
 	}
 	pace := time.NewTicker(size(time.Millisecond, 2*time.Second))
 	defer pace.Stop()

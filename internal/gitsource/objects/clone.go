@@ -57,7 +57,7 @@ func OpenClone(parent string) (*Clone, error) {
 		return nil, err
 	}
 	c.stamps = c.readStamps()
-	found := openDatabase(c.path(cloneDir), c.Store.cache)
+	found := openOwn(c.path(cloneDir), c.Store.cache)
 	sound := len(c.stamps) > 0 && len(c.stamps) == 2*len(found.files.packs())
 	for name, stamp := range c.stamps {
 		sound = sound && matchesChecksum(c.path(cloneDir, packDir, name), stamp.size)
@@ -222,7 +222,7 @@ func (c *Clone) switchToNext() error {
 	if err := errors.Join(os.RemoveAll(c.path(cloneDir)), os.Rename(c.path(nextDir), c.path(cloneDir))); err != nil {
 		return err
 	}
-	c.current, c.saved = openDatabase(c.path(cloneDir), c.Store.cache), Marks{}
+	c.current, c.saved = openOwn(c.path(cloneDir), c.Store.cache), Marks{}
 	if old == nil || c.Has(c.Marks.Accepted) {
 		c.Store.use(c.current)
 	} else {

@@ -29,11 +29,20 @@ func openDatabase(gitDir string, objects cache.Object) *database {
 	return &database{filesystem.NewStorageWithOptions(files, objects, options), files}
 }
 
+// openOwn opens a folder whose packs nobody else removes, so that the many small ones need not stay open.
+func openOwn(gitDir string, objects cache.Object) *database {
+	d := openDatabase(gitDir, objects)
+	d.files.thrifty = true
+	return d
+}
+
 // reset closes all packs. The next read finds those that are there then.
 func (d *database) reset() {
 	_ = d.Close() // they were only read
 	for _, file := range d.files.open {
-		_ = file.Close()
+		if file != nil {
+			_ = file.Close()
+		}
 	}
 	clear(d.files.open)
 	clear(d.files.actual)
@@ -47,9 +56,10 @@ func (d *database) reset() {
 // accepts. JGit and git maintenance choose others.
 type packKeeper struct {
 	billy.Filesystem
-	open    map[string]billy.File // by the paths on disk
+	open    map[string]billy.File // by the paths on disk; nil for one that is known and closed
 	actual  map[string]string     // the paths on disk, by those that go-git knows
 	retired bool                  // the folder is another clone's now
+	thrifty bool                  // small packs, other than the first, are opened for each read
 }
 
 // packs lists the paths of the packs that are complete.
@@ -67,11 +77,12 @@ func (k *packKeeper) packs() []string {
 }
 
 func (k *packKeeper) hasNewPack() bool {
-	return !k.retired && slices.ContainsFunc(k.packs(), func(path string) bool { return k.open[path] == nil })
+	return !k.retired && slices.ContainsFunc(k.packs(), func(path string) bool { _, known := k.open[path]; return !known })
 }
 
 // retire opens all packs before the folder is deleted.
 func (k *packKeeper) retire() {
+	k.thrifty = false
 	_, _ = k.ReadDir(packDir) // a pack that can't be opened fails when it is read
 	k.retired = true
 }
@@ -113,14 +124,41 @@ func (k *packKeeper) Open(path string) (billy.File, error) {
 	if !strings.HasSuffix(path, ".pack") {
 		return k.Filesystem.Open(path)
 	}
-	if k.open[path] == nil {
-		file, err := k.Filesystem.Open(path)
-		if err != nil {
+	file := k.open[path]
+	if file == nil {
+		var err error
+		if file, err = k.Filesystem.Open(path); err != nil {
 			return nil, err
 		}
-		k.open[path] = file
+		if k.open[path] = file; k.thrifty && len(k.open) > 1 && k.isSmall(path) {
+			k.open[path] = nil
+			_ = file.Close()
+		}
 	}
-	return sharedFile{k.open[path], io.NewSectionReader(k.open[path], 0, math.MaxInt64)}, nil
+	return sharedFile{file, io.NewSectionReader(keptPack{k, path}, 0, math.MaxInt64)}, nil
+}
+
+func (k *packKeeper) isSmall(path string) bool {
+	info, err := k.Stat(path)
+	return err == nil && info.Size() <= smallPack
+}
+
+// keptPack reads a pack whether or not it is open.
+type keptPack struct {
+	keeper *packKeeper
+	path   string
+}
+
+func (p keptPack) ReadAt(into []byte, offset int64) (int, error) {
+	file := p.keeper.open[p.path]
+	if file == nil {
+		var err error
+		if file, err = p.keeper.Filesystem.Open(p.path); err != nil {
+			return 0, err
+		}
+		defer func() { _ = file.Close() }()
+	}
+	return file.ReadAt(into, offset)
 }
 
 type renamed struct {
@@ -130,12 +168,13 @@ type renamed struct {
 
 func (r renamed) Name() string { return r.name }
 
-// sharedFile has a position of its own in a file that stays open.
+// sharedFile has a position of its own in a pack that the keeper opens and closes.
 type sharedFile struct {
 	billy.File
-	view io.ReadSeeker
+	view *io.SectionReader
 }
 
 func (f sharedFile) Read(p []byte) (int, error)               { return f.view.Read(p) }
+func (f sharedFile) ReadAt(p []byte, at int64) (int, error)   { return f.view.ReadAt(p, at) }
 func (f sharedFile) Seek(to int64, whence int) (int64, error) { return f.view.Seek(to, whence) }
 func (f sharedFile) Close() error                             { return nil }
