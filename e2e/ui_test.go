@@ -119,7 +119,7 @@ func TestUIFollowsAReleaseWithoutShowingSecretsOrMarkup(t *testing.T) {
 	page.shows("#history", "2 revisions", "Promote "+markup, "image: app:v2", "data.note: "+markup, "data.dsn: *** (changed)")
 
 	s.awaitRevision("web", 2, "deployed")
-	s.patch("configmap/web", "kubectl-edit", "data: {dsn: "+markup+"}")
+	s.patch("configmap/web", "kubectl-edit", "data: {note: edited "+markup+"}")
 	page.do(chromedp.Click("#tab-drift"))
 	page.shows("#drift", "reverted", "ConfigMap $NS/web", "kubectl-edit", markup)
 	s.equal("images and title", page.evaluate("document.images.length + document.title"), "1kedge")
