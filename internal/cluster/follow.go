@@ -118,7 +118,7 @@ func (f *follower) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer stream.Close() //nolint:errcheck // only read from
+	defer stream.Close()
 	return f.read(stream)
 }
 
