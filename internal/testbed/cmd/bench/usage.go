@@ -47,9 +47,9 @@ func cpuTime(process *testbed.Process) time.Duration {
 	const tick, fieldsBeforeTimes = 10 * time.Millisecond, 11
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process.PID()))
 	_, rest, _ := strings.Cut(string(stat), ") ")
-	var user, system time.Duration
+	var user, system int64
 	if fields := strings.SplitN(rest, " ", fieldsBeforeTimes+1); len(fields) > fieldsBeforeTimes {
 		_, _ = fmt.Sscan(fields[fieldsBeforeTimes], &user, &system)
 	}
-	return (user + system) * tick
+	return time.Duration(user+system) * tick
 }
