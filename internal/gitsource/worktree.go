@@ -2,14 +2,15 @@ package gitsource
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -28,20 +29,34 @@ type diskNode struct {
 	ignored   []gitignore.Pattern // from the folders above
 	isIgnored bool
 	useIgnore bool
+	readMode  atomic.Uint32 // an ordinary file's, once known
 
 	mu       sync.Mutex
 	hash     objects.Hash         // zero until known
 	children map[string]*diskNode // nil until known
+	small    []byte               // a small file's content, once read
 }
 
 func (n *diskNode) mode() filemode.FileMode {
-	if n.fileMode == filemode.Empty { // an ordinary file, whose permissions cost a system call
-		if info, err := os.Lstat(n.path); err == nil && info.Mode()&0o100 != 0 {
-			return filemode.Executable
-		}
-		return filemode.Regular
+	if n.fileMode != filemode.Empty {
+		return n.fileMode
 	}
-	return n.fileMode
+	if n.readMode.Load() == 0 { // an ordinary file's permissions cost a system call
+		info, err := os.Lstat(n.path)
+		if err != nil {
+			return filemode.Regular
+		}
+		n.noteMode(info)
+	}
+	return filemode.FileMode(n.readMode.Load())
+}
+
+func (n *diskNode) noteMode(info fs.FileInfo) {
+	mode := filemode.Regular
+	if info.Mode()&0o100 != 0 {
+		mode = filemode.Executable
+	}
+	n.readMode.Store(uint32(mode))
 }
 
 func (n *diskNode) knownID() objects.Hash {
@@ -83,37 +98,6 @@ func (n *diskNode) id() (objects.Hash, error) {
 	return id, n.settle(id)
 }
 
-func (n *diskNode) content() ([]byte, error) {
-	data, err := n.read()
-	if err != nil {
-		return nil, diskError(err)
-	}
-	return data, n.settle(plumbing.ComputeHash(plumbing.BlobObject, data))
-}
-
-func (n *diskNode) read() ([]byte, error) {
-	if n.fileMode == filemode.Symlink {
-		target, err := os.Readlink(n.path)
-		return []byte(target), err
-	}
-	info, err := os.Lstat(n.path)
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() > objects.MaxSize {
-		return nil, objects.ErrTooLarge
-	}
-	return os.ReadFile(n.path)
-}
-
-// diskError drops the absolute path, and keeps a file that vanished from passing for an absent one.
-func diskError(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("can't be read: %s", pathErr.Err.Error())
-	}
-	return err
-}
-
 func (n *diskNode) child(name string) (node, error) {
 	children, err := n.scan()
 	if child := children[name]; child != nil {
@@ -127,6 +111,7 @@ func (n *diskNode) list() ([]objects.TreeEntry, error) {
 	if err != nil {
 		return nil, err
 	}
+	identifyAll(children)
 	var entries []objects.TreeEntry
 	for _, name := range slices.Sorted(maps.Keys(children)) {
 		if entries, err = appendEntry(entries, name, children[name]); err != nil {
@@ -134,6 +119,29 @@ func (n *diskNode) list() ([]objects.TreeEntry, error) {
 		}
 	}
 	return entries, nil
+}
+
+// identifyAll works out the ids of a large folder's entries side by side.
+func identifyAll(children map[string]*diskNode) {
+	const many = 8
+	if len(children) < many {
+		return
+	}
+	var unknown []*diskNode
+	for _, child := range children {
+		if child.knownID().IsZero() {
+			unknown = append(unknown, child)
+		}
+	}
+	var group sync.WaitGroup
+	for share := range slices.Chunk(unknown, len(unknown)/runtime.GOMAXPROCS(0)+1) {
+		group.Go(func() {
+			for _, child := range share {
+				_, _ = child.id() // an error comes again when the entry is listed
+			}
+		})
+	}
+	group.Wait()
 }
 
 func (n *diskNode) scan() (map[string]*diskNode, error) {
@@ -172,13 +180,14 @@ func (n *diskNode) newChild(file fs.DirEntry, ignored []gitignore.Pattern) (*dis
 		ignored:   ignored,
 		useIgnore: n.useIgnore,
 	}
-	if n.committed != nil && n.committed.mode() == filemode.Dir {
+	child.isIgnored = n.isIgnored || gitignore.NewMatcher(ignored).Match(child.parts, file.IsDir())
+	// Most folders hold plain files alone, and then their committed tree is never read.
+	if (child.isIgnored || file.IsDir()) && n.committed != nil && n.committed.mode() == filemode.Dir {
 		var err error
 		if child.committed, err = n.committed.child(file.Name()); err != nil {
 			return nil, err
 		}
 	}
-	child.isIgnored = n.isIgnored || gitignore.NewMatcher(ignored).Match(child.parts, file.IsDir())
 	switch {
 	case file.Name() == ".git", child.isIgnored && child.committed == nil:
 		return nil, nil
