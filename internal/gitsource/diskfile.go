@@ -49,7 +49,7 @@ func (n *diskNode) read() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close() //nolint:errcheck // it is only read
+	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
