@@ -91,9 +91,6 @@ func (e entry) remove() (*document, error) {
 		end = e.lineEnd(end)
 		rest := strings.TrimPrefix(strings.TrimPrefix(e.text[end:], "\r"), "\n")
 		start, end = start-len(indent), len(e.text)-len(rest)
-		if !strings.HasSuffix(e.text[:end], "\n") { // the file has no final line break, and gets none
-			start = len(strings.TrimSuffix(strings.TrimSuffix(e.text[:start], "\n"), "\r"))
-		}
 	case e.at+1 < len(e.parent.Content):
 		end = e.start(e.parent.Content[e.at+1])
 	case e.at > 1:

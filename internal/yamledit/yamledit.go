@@ -47,7 +47,7 @@ func Delete(data []byte, path ...string) ([]byte, error) {
 // Copy makes the value at the path mean what it means in source, and removes
 // it if source has none. An empty path stands for the whole file.
 func Copy(data, source []byte, path ...string) ([]byte, error) {
-	from, err := parse(source)
+	from, err := parseEnded(source)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func Copy(data, source []byte, path ...string) ([]byte, error) {
 
 // edit checks that change touched nothing beside the path.
 func edit(data []byte, path []string, change func(*document) (*document, error)) ([]byte, error) {
-	before, err := parse(data)
+	before, err := parseEnded(data)
 	if err != nil {
 		return nil, err
 	}
@@ -77,8 +77,13 @@ func edit(data []byte, path []string, change func(*document) (*document, error))
 	}) {
 		err = ErrEntangled
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, fmt.Errorf("editing %s: %w", strings.Join(path, "."), err)
+	case after == before:
+		return data, nil
+	case lacksFinalBreak(data):
+		after = after.withoutFinalBreak()
 	}
 	return after.bytes(), nil
 }

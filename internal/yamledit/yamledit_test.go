@@ -24,6 +24,7 @@ func TestSetText(t *testing.T) {
 		"added in flow style":    {"chart: {name: a}\n", "chart.digest", "sha256:ab", "chart: {name: a, digest: sha256:ab}\n"},
 		"added before a comment": {"chart:\n  name: a # n\n# next\nwait: true\n", "chart.digest", "sha256:ab", "chart:\n  name: a # n\n  digest: sha256:ab\n# next\nwait: true\n"},
 		"added after a block":    {"a:\n- p: |\n    x\n\n    # y\n", "pin", "abc", "a:\n- p: |\n    x\n\n    # y\npin: abc\n"},
+		"after an open block":    {"p: |\n  x", "pin", "abc", "p: |-\n  x\npin: abc"},
 		"added digits":           {"a: b", "pin", "1234567", "a: b\npin: \"1234567\""},
 		"was empty":              {"pin:\na: b\n", "pin", "abc", "pin: abc\na: b\n"},
 		"CRLF and a mark":        {"\uFEFFa: b\r\nc: d\r\n", "pin", "abc", "\uFEFFa: b\r\nc: d\r\npin: abc\r\n"},
@@ -46,6 +47,7 @@ func TestDelete(t *testing.T) {
 		"block":          {"a: b\npin: x # old\n# next\nc: d\n", "a: b\n# next\nc: d\n"},
 		"CRLF":           {"pin: x\r\nc: d\r\n", "c: d\r\n"},
 		"no final break": {"a: b\npin: x", "a: b"},
+		"after a block":  {"p: |\n  x\npin: x", "p: |\n  x\n"},
 		"flow, first":    {"{pin: x, a: b}", "{a: b}"},
 		"JSON, last":     {"{\n  \"a\": 1,\n  \"pin\": \"x\"\n}\n", "{\n  \"a\": 1\n}\n"},
 		"absent":         {"a: b\n", "a: b\n"},
@@ -114,13 +116,15 @@ func TestCopyMakesAnyFileMeanAnyOther(t *testing.T) {
 func drawFile(t *rapid.T) []byte {
 	value := rapid.MapOfN(drawKey, drawValue(2), 1, 4).Draw(t, "value")
 	data, err := yaml.Marshal(value)
-	switch rapid.IntRange(0, 3).Draw(t, "form") {
+	switch rapid.IntRange(0, 4).Draw(t, "form") {
 	case 1:
 		data, err = json.MarshalIndent(value, "", "  ")
 	case 2:
 		data, err = json.Marshal(value)
 	case 3:
 		data = []byte(strings.ReplaceAll(string(data), "\n", "\r\n"))
+	case 4:
+		data = data[:len(data)-len("\n")]
 	}
 	if err != nil {
 		t.Fatal(err)
