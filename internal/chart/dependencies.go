@@ -113,6 +113,9 @@ func (s *Store) dependency(ctx context.Context, r *reader, f *folder, dependency
 			WithHint("commit it, and see that neither .gitignore nor .helmignore hides it")
 	}
 	relative, isLocal := strings.CutPrefix(dependency.Repository, "file://")
+	if !isLocal && r.offline {
+		return dependency.Name, nil, nil
+	}
 	if !isLocal {
 		pkg, err := s.fetchDependency(ctx, f, dependency)
 		if err != nil {

@@ -27,6 +27,7 @@ type reader struct {
 	dir           string
 	seen          map[string]string // the ids of what lies outside dir's own tree
 	size, entries int
+	offline       bool // dependencies that would be fetched are left out
 }
 
 func newReader(files gitsource.Files, dir string) *reader {

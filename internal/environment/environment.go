@@ -1,6 +1,6 @@
 // Package environment reads the layout of a user's repository: which
 // environments and releases it holds, their settings, and the files that each
-// release is made from. It parses no values and loads no chart.
+// release is made from. It parses no values and fetches no chart.
 package environment
 
 import (

@@ -9,8 +9,8 @@ import (
 
 // HeldBack lists the files whose changes the release's pin holds back: those
 // that it uses, or would use, and that were added, changed or removed since.
-// It knows what release.yaml and the templates name; also adds paths that only
-// loading the chart shows. Without a pin it lists nothing.
+// With also it covers paths that only resolving shows, such as those that a
+// template computes. Without a pin it lists nothing.
 func (e *Environment) HeldBack(r *Release, also ...string) []string {
 	if r.Pin == "" {
 		return nil
@@ -18,18 +18,9 @@ func (e *Environment) HeldBack(r *Release, also ...string) []string {
 	return r.Changes(e.Repository.Snapshot, also...)
 }
 
-// Paths lists the files and folders that the release is known to read without loading its chart.
-func (r *Release) Paths() []string {
-	paths := slices.Clone(r.uses())
-	if source := r.Chart.Path + r.Manifests; source != "" {
-		paths = append(paths, source)
-	}
-	return paths
-}
-
 // Changes is HeldBack for any other view of the repository, and any release.
 func (r *Release) Changes(head gitsource.Files, also ...string) []string {
-	paths := append(r.Paths(), also...)
+	paths := slices.Concat(r.Paths(), r.sourcePaths(), also)
 	if r.base != "" {
 		shared, _ := stems(r.Cluster)
 		entries, _ := head.ReadDir(r.base) // a missing folder adds no layer
@@ -41,7 +32,7 @@ func (r *Release) Changes(head gitsource.Files, also ...string) []string {
 	}
 	var changed []string
 	for _, name := range paths {
-		changed = appendChanges(changed, r.Files, head, name)
+		changed = appendChanges(changed, r.Files, head, r.followOut(name))
 	}
 	slices.Sort(changed)
 	return slices.Compact(changed)

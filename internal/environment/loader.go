@@ -144,6 +144,7 @@ func (s *scan) releases(last []*Release) (defined, bound []*Release) {
 		}
 		release := *definition
 		release.Files, _ = s.views.at(release.Pin) // a bad pin is in Err
+		release.seenIn = s.views
 		defined, bound = append(defined, definition), append(bound, &release)
 	}
 	return defined, bound

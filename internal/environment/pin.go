@@ -3,6 +3,7 @@ package environment
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -25,6 +26,7 @@ type views struct {
 	pins     pins
 	verified map[string]*gitsource.Snapshot // by the last load, and still valid
 	byPin    map[string]gitsource.Files
+	sources  sync.Map // a func() []string by sourceKey
 }
 
 func newViews(repo Repository, dir string, last pins) *views {

@@ -30,7 +30,7 @@ func TestAPinCoversSharedFilesButNoSopsFile(t *testing.T) {
 	if got := paths(before.Layers); before.Err != nil || got != "values.yaml version.yaml" {
 		t.Fatalf("layers %s: %v", got, before.Err)
 	}
-	held := []string{"base/web/values.yaml", "charts/app/Chart.yaml", "charts/app/gone.yaml", "charts/app/templates/a.yaml", web + "version.yaml"}
+	held := []string{"base/web/values.yaml", "charts/app/Chart.yaml", "charts/app/gone.yaml", "charts/app/templates/a.yaml", "linked.yaml"}
 	if diff := cmp.Diff(held, env.HeldBack(before)); diff != "" {
 		t.Error(diff)
 	}

@@ -24,7 +24,8 @@ type Release struct {
 	DependsOn []string
 	Settings  Settings
 	// Files is the release's view of the repository, with its pin applied.
-	Files gitsource.Files
+	Files  gitsource.Files
+	seenIn *views
 
 	*Origin
 }

@@ -46,18 +46,6 @@ func (f *folder) findUnused() error {
 	return nil
 }
 
-// uses lists the single files that the release names.
-func (r *Release) uses() []string {
-	used := slices.Clone(r.mentions)
-	for _, layer := range r.Layers {
-		used = append(used, layer.Path)
-	}
-	for _, patch := range r.Patches {
-		used = append(used, patch.File)
-	}
-	return used
-}
-
 func (f *folder) listYAML(dir string, entries []gitsource.Entry, descend bool) ([]string, error) {
 	var found []string
 	for _, entry := range entries {
@@ -79,6 +67,12 @@ func (f *folder) listYAML(dir string, entries []gitsource.Entry, descend bool) (
 		}
 	}
 	return found, nil
+}
+
+// MustBeUsed reports whether a file of this name breaks a release that has no use for it.
+func MustBeUsed(name string) bool {
+	base := path.Base(name)
+	return !isHidden(base) && (isYAML(base) || isMisnamed(base))
 }
 
 // isMisnamed spots one of the conventional files with an extension that would leave it unread.
