@@ -5,12 +5,10 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"strings"
 
 	"kedge/internal/environment"
 	"kedge/internal/failure"
 	"kedge/internal/gitsource"
-	"kedge/internal/secrets"
 )
 
 // changes are the files to write, by their path from the repository's root. Nil deletes one.
@@ -67,9 +65,4 @@ func readIfAny(files gitsource.Files, name string) ([]byte, error) {
 		return nil, nil
 	}
 	return append([]byte{}, data...), err
-}
-
-// isSecret goes by content and by name, so that it also covers secrets that someone forgot to encrypt.
-func isSecret(name string, data []byte) bool {
-	return secrets.IsEncrypted(data) || environment.Layer{Path: name}.IsSecret() && !strings.Contains(name, "/templates/")
 }

@@ -86,7 +86,7 @@ func (j *promotion) checkRelease(ctx context.Context, env *environment.Environme
 	if err != nil {
 		return fmt.Errorf("the commit that is deployed: %w", err)
 	}
-	if running.digest != wanted.digest {
+	if !running.equals(wanted) {
 		return fmt.Errorf("these inputs are not deployed; the cluster runs those of commit %s", short(latest.Commit))
 	}
 	content, err := store.Load(ctx, latest)
@@ -141,7 +141,7 @@ func checkDrift(findings []drift.Finding, folder string) error {
 
 // RevisionCommit returns the commit that a revision of the release was made from.
 func RevisionCommit(ctx context.Context, client *cluster.Client, repo environment.Repository, target environment.Target, number int) (string, error) {
-	env, err := loadAny(environment.NewLoader(), repo, target.Environment)
+	env, err := load(environment.NewLoader(), repo, target.Environment)
 	if err != nil {
 		return "", err
 	}
@@ -149,7 +149,7 @@ func RevisionCommit(ctx context.Context, client *cluster.Client, repo environmen
 	if err != nil {
 		return "", err
 	}
-	history, err := releaseHistory(ctx, revision.NewStore(client), env, release)
+	history, err := releaseHistory(ctx, revision.NewStore(client), env.Environment, release)
 	if err != nil {
 		return "", err
 	}

@@ -6,6 +6,8 @@ import (
 	"path"
 	"strings"
 
+	"kedge/internal/environment"
+	"kedge/internal/secrets"
 	"kedge/internal/yamledit"
 )
 
@@ -35,7 +37,7 @@ func fileMoves(name string, before, after []byte) []Move {
 		return nil
 	}
 	differences, err := yamledit.Compare(before, after)
-	if extension := path.Ext(name); err != nil || isSecret(name, before) || isSecret(name, after) ||
+	if extension := path.Ext(name); err != nil || maybeSecret(name, before) || maybeSecret(name, after) ||
 		extension != ".yaml" && extension != ".yml" || strings.Contains(name, "templates/") {
 		return []Move{{What: name}}
 	}
@@ -44,4 +46,9 @@ func fileMoves(name string, before, after []byte) []Move {
 		moves[i] = Move{What: strings.TrimSpace(name + " " + strings.Join(d.Path, ".")), From: d.Before, To: d.After}
 	}
 	return moves
+}
+
+// maybeSecret goes by content and by name, so that it also covers secrets that someone forgot to encrypt.
+func maybeSecret(name string, data []byte) bool {
+	return secrets.IsEncrypted(data) || environment.Layer{Path: name}.IsSecret()
 }

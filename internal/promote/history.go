@@ -3,7 +3,9 @@ package promote
 import (
 	"cmp"
 	"context"
+	"errors"
 
+	"kedge/internal/environment"
 	"kedge/internal/failure"
 	"kedge/internal/gitsource"
 )
@@ -29,11 +31,11 @@ func (p *Planner) lastStep(ctx context.Context, s *state, scope Scope) (*step, e
 		if err != nil {
 			return nil, err
 		}
-		if before.digest == s.digest {
-			continue
+		if !before.exists() && (before.err == nil || errors.Is(before.err, environment.ErrMissing)) {
+			break
 		}
-		if !before.exists() && before.err == nil {
-			return nil, nil
+		if !before.exists() || before.equals(s) { // a broken environment.yaml held the release as it was
+			continue
 		}
 		made, err := behindMerge(s, commit)
 		return &step{commit: commit, made: made, before: before}, err
@@ -42,29 +44,29 @@ func (p *Planner) lastStep(ctx context.Context, s *state, scope Scope) (*step, e
 }
 
 // restoredBy returns the earlier state that the step to s went back to, or nil if it is no rollback.
-// Where a squash has left only the trailer, or a person wrote it, that is the last state equal to s.
+// Where only the trailer is left, or a rebase has replaced the commit named, that is the last state equal to s.
 func (p *Planner) restoredBy(ctx context.Context, last *step, s *state, scope Scope) (*state, error) {
+	var unknown error
 	if commit := cmp.Or(restoredCommit(last.made, s.target), restoredCommit(last.commit, s.target)); commit != "" {
 		restored, err := p.stateAt(ctx, s, commit, scope)
-		if err != nil {
-			return nil, failure.New(failure.Source, "%s was last rolled back to %w", s.target, err).
-				WithHint("name a commit with --to, or fetch more history if this clone is shallow")
+		if !errors.Is(err, gitsource.ErrUnknownCommit) {
+			return restored, err
 		}
-		return restored, nil
-	}
-	if !hasRollbackTrailer(last.made, s.target) && !hasRollbackTrailer(last.commit, s.target) {
+		unknown = failure.New(failure.Source, "%s was last rolled back to %w", s.target, err).
+			WithHint("name a commit with --to, or fetch more history if this clone is shallow")
+	} else if !hasRollbackTrailer(last.made, s.target) && !hasRollbackTrailer(last.commit, s.target) {
 		return nil, nil
 	}
 	for range maxSkipped {
 		var err error
 		if last, err = p.lastStep(ctx, last.before, scope); err != nil || last == nil {
-			return nil, err
+			return nil, cmp.Or(err, unknown)
 		}
-		if last.before.digest == s.digest {
+		if last.before.equals(s) {
 			return last.before, nil
 		}
 	}
-	return nil, nil
+	return nil, unknown
 }
 
 // behindMerge returns the merged branch's last commit for the release, or the commit itself if it is no merge.

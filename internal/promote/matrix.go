@@ -52,22 +52,22 @@ func ReadMatrix(loader *environment.Loader, repo environment.Repository) (*Matri
 	if err != nil {
 		return nil, err
 	}
-	columns, loaded := make([]Column, len(names)), make([]map[string]*environment.Release, len(names))
+	columns, folders := make([]Column, len(names)), make([]map[string]variants, len(names))
 	sideBySide(names, func(i int) {
-		if env, err := loadAny(loader, repo, names[i]); err != nil {
+		if env, err := load(loader, repo, names[i]); err != nil {
 			columns[i] = Column{Name: names[i], Error: err.Error()}
 		} else {
-			columns[i], loaded[i] = Column{Name: names[i], PromoteFrom: env.PromoteFrom}, environment.ByFolder(env.Releases)
+			columns[i], folders[i] = Column{Name: names[i], PromoteFrom: env.PromoteFrom}, env.folders
 		}
 	})
 	cells := make([]map[string]*Cell, len(names))
 	sideBySide(names, func(i int) {
-		var sources map[string]*environment.Release
+		var sources map[string]variants
 		if at := slices.Index(names, columns[i].PromoteFrom); at >= 0 {
-			sources = loaded[at]
+			sources = folders[at]
 		}
-		cells[i] = make(map[string]*Cell, len(loaded[i]))
-		for folder, release := range loaded[i] {
+		cells[i] = make(map[string]*Cell, len(folders[i]))
+		for folder, release := range folders[i] {
 			cells[i][folder] = readCell(release, sources[folder], repo.Snapshot)
 		}
 	})
@@ -102,9 +102,10 @@ func rowsOf(names []string, cells []map[string]*Cell) []Row {
 }
 
 // readCell takes a nil source where there is nothing to promote from.
-func readCell(release, source *environment.Release, head *gitsource.Snapshot) *Cell {
+func readCell(releases, source variants, head *gitsource.Snapshot) *Cell {
+	release := releases[0]
 	cell := &Cell{Chart: cmp.Or(release.Chart.Name, release.Chart.Path, release.Manifests), ChartVersion: release.Chart.Version, Pin: release.Pin}
-	err := release.Err
+	err := releases.err()
 	if err == nil {
 		cell.Version, err = versionMoves(&environment.Release{}, release)
 	}
@@ -113,11 +114,11 @@ func readCell(release, source *environment.Release, head *gitsource.Snapshot) *C
 			cell.Version[i].What = key
 		}
 	}
-	if err == nil && source != nil && source.Err == nil {
-		cell.Waiting, err = waiting(source, release, head.Commit().Hash)
+	if err == nil && source != nil && source[0].Err == nil {
+		cell.Waiting, err = waiting(source[0], releases, head.Commit().Hash)
 	}
 	if err == nil && release.Pin != "" && len(cell.Waiting) == 0 {
-		cell.HeldBack = release.Changes(head)
+		cell.HeldBack = releases.sharedChanges(head)
 	}
 	if err != nil {
 		cell.Error = err.Error()

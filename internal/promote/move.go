@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"kedge/internal/environment"
@@ -14,19 +15,22 @@ import (
 )
 
 // move plans the promotion of a release that both environments have.
-func (j *promotion) move(ctx context.Context, source, target *environment.Release) error {
-	if target.Err != nil {
-		return target.Err
+func (j *promotion) move(ctx context.Context, source *environment.Release, targets variants) error {
+	if err := targets.err(); err != nil {
+		return err
 	}
-	head := j.repo.Snapshot.Commit().Hash
+	target, head := targets[0], j.repo.Snapshot.Commit().Hash
 	var reads []string
-	if target.Pin != "" {
-		_, reads, _ = j.digest(ctx, target, Scope{}) // a target that fails now may be mended by the promotion
+	for _, r := range targets {
+		if r.Pin != "" && slices.ContainsFunc(r.Layers, environment.Layer.IsTemplate) {
+			_, more, _ := j.digest(ctx, r, Scope{}) // a target that fails now may be mended by the promotion
+			reads = append(reads, more...)
+		}
 	}
 	if from, to := describeSource(source), describeSource(target); from != to && (source.Chart.Repo == "" || target.Chart.Repo == "") {
 		j.plan.warn("%s keeps %s, though %s has %s: only a fetched chart's name, version and digest are promoted", target.Target(), to, source.Target(), from)
 	}
-	moves, err := waiting(source, target, head, reads...)
+	moves, err := waiting(source, targets, head, reads...)
 	if err != nil || len(moves) == 0 {
 		return err
 	}

@@ -68,7 +68,7 @@ func (p *Planner) unpin(ctx context.Context, repo environment.Repository, target
 // setPins also serves a broken release, since its pin may be what broke it.
 func (p *Planner) setPins(ctx context.Context, repo environment.Repository, target environment.Target, next func(current string) string) (*Plan, error) {
 	loader := environment.NewLoader()
-	env, err := loadAny(loader, repo, target.Environment)
+	env, err := load(loader, repo, target.Environment)
 	if err != nil {
 		return nil, err
 	}
@@ -87,18 +87,20 @@ func (p *Planner) setPins(ctx context.Context, repo environment.Repository, targ
 	if err = cmp.Or(err, files.checkPaths(repo.Snapshot)); err != nil || len(files) == 0 {
 		return plan, err
 	}
-	if env, err = loadAny(loader, files.over(repo), target.Environment); err != nil {
+	if env, err = load(loader, files.over(repo), target.Environment); err != nil {
 		return nil, err
 	}
-	edited := environment.ByFolder(env.Releases)
 	var affected []*environment.Release
 	for _, old := range releases {
-		r := edited[old.Folder]
-		moves := []Move{{What: "pin", From: short(old.Pin), To: short(r.Pin)}}
-		if shared := sharedChanges(r, old.Files); len(shared) > 0 || r.Err != nil {
-			moves, affected = append(moves, Move{What: "with the pin: " + list(shared)}), append(affected, r)
+		edited := env.folders[old.Folder]
+		moves, shared := []Move{{What: "pin", From: short(old.Pin), To: short(edited[0].Pin)}}, edited.sharedChanges(old.Files)
+		if len(shared) > 0 {
+			moves = append(moves, withThePin(shared))
 		}
-		plan.Releases = append(plan.Releases, Moved{Release: r.Folder, Moves: moves})
+		if len(shared) > 0 || edited.err() != nil {
+			affected = append(affected, edited...)
+		}
+		plan.Releases = append(plan.Releases, Moved{Release: old.Folder, Moves: moves})
 	}
 	plan.Change = &gitwrite.Change{
 		Files: files, Body: moveLines(target.Environment, plan.Releases),

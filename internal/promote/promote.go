@@ -86,23 +86,23 @@ func (p *Planner) Promote(ctx context.Context, repo environment.Repository, requ
 		}
 		return &job.plan, nil
 	}
-	if err := job.check(ctx); err != nil {
+	if err := job.check(ctx, job.plan.warnOfReaders(to, job.files)); err != nil {
 		return nil, err
 	}
 	job.plan.Change = promotionCommit(request, repo, job.plan.Releases, job.files)
 	return &job.plan, nil
 }
 
-func (j *promotion) load() (from, to *environment.Environment, err error) {
+func (j *promotion) load() (from, to *loaded, err error) {
 	if j.From == j.To {
 		return nil, nil, failure.New(failure.Config, "%s can't be promoted to itself", j.From)
 	}
 	var loading errgroup.Group
 	loading.Go(func() (err error) {
-		to, err = loadAny(j.loader, j.repo, j.To)
+		to, err = load(j.loader, j.repo, j.To)
 		return err
 	})
-	from, err = loadAny(j.loader, j.repo, j.From)
+	from, err = load(j.loader, j.repo, j.From)
 	if err := cmp.Or(err, loading.Wait()); err != nil {
 		return nil, nil, err
 	}
@@ -113,32 +113,18 @@ func (j *promotion) load() (from, to *environment.Environment, err error) {
 	return from, to, nil
 }
 
-// loadAny loads an environment, which may be empty, as its first cluster sees it: what is promoted is the same for all.
-func loadAny(loader *environment.Loader, repo environment.Repository, name string) (*environment.Environment, error) {
-	env, err := environment.Read(repo, name)
-	if err != nil {
-		return nil, err
-	}
-	loaded, err := loader.Load(repo, name, append(slices.Clip(env.Clusters), "")[0])
-	if errors.Is(err, environment.ErrEmpty) {
-		return env, nil
-	}
-	return loaded, err
-}
-
-func (j *promotion) moveAll(ctx context.Context, from, to *environment.Environment) error {
+func (j *promotion) moveAll(ctx context.Context, from, to *loaded) error {
 	folders := j.Releases
 	if len(folders) == 0 {
 		for _, release := range from.Releases {
 			folders = append(folders, release.Folder)
 		}
 	}
-	targets := environment.ByFolder(to.Releases)
 	var lacking []string
 	var errs []error
 	for _, folder := range folders {
 		source, err := from.Release(folder)
-		switch target := targets[folder]; {
+		switch target := to.folders[folder]; {
 		case err != nil:
 		case target == nil && len(j.Releases) == 0:
 			lacking = append(lacking, folder)
@@ -158,31 +144,30 @@ func (j *promotion) moveAll(ctx context.Context, from, to *environment.Environme
 }
 
 // check refuses a promotion that doesn't render, repeats a mistake, or comes from a source that isn't well.
-func (j *promotion) check(ctx context.Context) error {
+// The readers are other releases that it changes.
+func (j *promotion) check(ctx context.Context, readers []string) error {
 	if err := j.files.checkPaths(j.repo.Snapshot); err != nil {
 		return err
 	}
-	folders := make([]string, len(j.plan.Releases))
-	for i, moved := range j.plan.Releases {
-		folders[i] = moved.Release
-	}
-	clusters, err := j.loader.LoadAll(j.files.over(j.repo), j.To)
+	env, err := load(j.loader, j.files.over(j.repo), j.To)
 	if err != nil {
 		return err
 	}
-	var promoted []*environment.Release
-	for _, env := range clusters {
-		for _, folder := range folders {
-			release, err := env.Release(folder)
-			if err != nil {
-				return err
-			}
-			promoted = append(promoted, release)
+	var folders []string
+	var promoted []variants
+	for _, moved := range j.plan.Releases {
+		folders, promoted = append(folders, moved.Release), append(promoted, env.folders[moved.Release])
+	}
+	var changed []*environment.Release
+	for _, folder := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(folders, readers)))) {
+		if _, err := env.Release(folder); err != nil {
+			return err
 		}
+		changed = append(changed, env.folders[folder]...)
 	}
 	repeats := make(chan error, 1)
-	go func() { repeats <- j.refuseRolledBack(ctx, promoted[:len(folders)]) }()
-	if err := errors.Join(j.renderAll(ctx, promoted), <-repeats); err != nil || j.Source == nil {
+	go func() { repeats <- j.refuseRolledBack(ctx, promoted) }()
+	if err := errors.Join(j.renderAll(ctx, changed), <-repeats); err != nil || j.Source == nil {
 		return err
 	}
 	return j.checkDeployed(ctx, folders)

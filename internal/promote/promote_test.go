@@ -46,6 +46,7 @@ const (
 	webRelease = "environments/prod/web/release.yaml"
 	webSecrets = "environments/prod/web/secrets.yaml"
 	apiValues  = "environments/prod/api/values.yaml"
+	prodConfig = "environments/prod/environment.yaml"
 	baseValues = "base/web/values.yaml"
 	localChart = "chart: {path: /charts/app}\n"
 )
@@ -187,7 +188,7 @@ func TestPromotionRefuses(t *testing.T) {
 		"an encrypted version.yaml": {files{version: sopsFile("AAAA")}, "secrets are never promoted"},
 		"a broken source":           {files{version: "v: 2\n", "environments/staging/web/release.yaml": localChart + "timout: 1m\n"}, "timout"},
 		"what breaks one cluster": {files{
-			version: "tag: 2\n", "environments/prod/environment.yaml": "clusters: {eu: {}, us: {}}\n", "environments/prod/web/values.us.yaml": "v: null\n",
+			version: "tag: 2\n", prodConfig: "clusters: {eu: {}, us: {}}\n", "environments/prod/web/values.us.yaml": "v: null\n",
 		}, "prod/web in cluster us would not render"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -218,4 +219,20 @@ func TestARollbackOfValuesAloneDoesNotBarTheVersion(t *testing.T) {
 	plan, err := planner.Promote(t.Context(), s.head(), toProd)
 	s.check(err)
 	s.apply(plan, prod)
+}
+
+func TestPromotionCoversTheReleasesThatReadAPromotedFile(t *testing.T) {
+	s := newShop(t)
+	const staging, prod = "environments/staging/web/version.yaml", "environments/prod/web/version.yaml"
+	s.Commit("Share", files{
+		"environments/staging/web/release.yaml": localChart, staging: "tag: b\n", prod: "tag: a\n",
+		"environments/prod/api/release.yaml": localChart + "values: [values.yaml, ../web/version.yaml]\n",
+	})
+	plan, err := planner.Promote(t.Context(), s.head(), toProd)
+	s.check(err)
+	s.says(plan.Warnings, "prod/api changes too, for it reads "+prod)
+
+	s.Commit("Drop the file", files{staging: gittest.Deleted})
+	_, err = planner.Promote(t.Context(), s.head(), toProd)
+	s.says(err, "prod/api would not render")
 }

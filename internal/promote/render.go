@@ -22,6 +22,15 @@ func (p *Planner) render(ctx context.Context, release *environment.Release) (*re
 	return p.Inputs.Render(ctx, in, render.Target{Revision: 1, KubeVersion: p.KubeVersion})
 }
 
+// renderState fails for a state that the agent would not deploy.
+func (p *Planner) renderState(ctx context.Context, loader *environment.Loader, s *state) error {
+	releases, err := s.related(loader)
+	if err != nil {
+		return err
+	}
+	return p.renderAll(ctx, releases)
+}
+
 // renderAll returns the errors of all releases that don't render.
 func (p *Planner) renderAll(ctx context.Context, releases []*environment.Release) error {
 	errs := make([]error, len(releases))

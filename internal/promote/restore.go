@@ -50,8 +50,11 @@ func (r *restoration) restoreFiles() error {
 	}
 	delete(names, r.now.release().File)
 	delete(names, r.then.release().File)
-	reads := slices.Concat(r.now.reads, r.then.reads)
+	isInput := r.inputs()
 	for _, name := range slices.Sorted(maps.Keys(names)) {
+		if !isInput(name) {
+			continue
+		}
 		current, currentErr := readIfAny(head, name)
 		earlier, earlierErr := readIfAny(old, name)
 		moves := fileMoves(strings.TrimPrefix(name, dir+"/"), current, earlier)
@@ -59,8 +62,7 @@ func (r *restoration) restoreFiles() error {
 		case currentErr != nil || earlierErr != nil:
 			return errors.Join(currentErr, earlierErr)
 		case len(moves) == 0 && (current == nil) == (earlier == nil):
-		case path.Ext(name) == ".md" && !slices.Contains(reads, name):
-		case !r.scope.Secrets && (isSecret(name, current) || isSecret(name, earlier)):
+		case !r.scope.Secrets && (r.isSecret(name, current) || r.isSecret(name, earlier)):
 			r.kept = append(r.kept, name)
 		default:
 			r.files[name], r.moves = earlier, append(r.moves, moves...)
@@ -123,7 +125,7 @@ func (r *restoration) restoreReleaseFile() error {
 func (p *Planner) restorePin(ctx context.Context, r *restoration) error {
 	current, earlier := r.now.release().Pin, r.then.release().Pin
 	pin, always := cmp.Or(earlier, r.then.commit()), current != "" && earlier != ""
-	if sameCommit(current, pin) || !always && r.result.digest == r.then.digest {
+	if sameCommit(current, pin) || !always && r.result.equals(r.then) {
 		return nil
 	}
 	files := maps.Clone(r.files)
@@ -132,20 +134,20 @@ func (p *Planner) restorePin(ctx context.Context, r *restoration) error {
 		return err
 	}
 	result, err := p.stateOf(ctx, files.over(r.now.repo), r.now.target, r.scope)
-	if err != nil || !always && (result.digest == r.result.digest || result.err != nil) {
+	if err != nil || !always && (result.equals(r.result) || result.err != nil) {
 		return err
 	}
 	r.files, r.result, r.pinned = files, result, !always
 	r.moves = append(r.moves, Move{What: "pin", From: short(current), To: short(pin)})
 	if shared := r.shared(); len(shared) > 0 {
-		r.moves = append(r.moves, Move{What: "with the pin: " + list(shared)})
+		r.moves = append(r.moves, withThePin(shared))
 	}
 	return nil
 }
 
 // shared lists the files outside the environment that the release will see as they were.
 func (r *restoration) shared() []string {
-	return sharedChanges(r.result.release(), r.now.release().Files, r.result.reads...)
+	return r.result.releases.sharedChanges(r.now.release().Files, r.result.reads...)
 }
 
 // beyondReach lists the files of the environment that have changed and that other
@@ -154,6 +156,6 @@ func (r *restoration) beyondReach() []string {
 	dir := r.now.release().Dir
 	return slices.DeleteFunc(r.then.differingFrom(r.now), func(name string) bool {
 		data, _ := r.now.repo.Snapshot.ReadFile(name) // a folder is no secret
-		return !environment.Within(path.Dir(dir), name) || environment.Within(dir, name) || isSecret(name, data)
+		return !environment.Within(path.Dir(dir), name) || environment.Within(dir, name) || r.isSecret(name, data)
 	})
 }

@@ -78,11 +78,16 @@ func (p *Planner) planRevert(ctx context.Context, repo environment.Repository, f
 		return &Plan{Summary: "the failed commit is itself a revert"}, nil
 	}
 	// The good state was deployed, which says more than rendering it offline could.
-	plan, err := p.Rollback(ctx, repo, &Rollback{Target: failed.Target, To: failed.Good, Force: true})
+	request := &Rollback{Target: failed.Target, To: failed.Good, Force: true}
+	plan, err := p.Rollback(ctx, repo, request)
 	if err != nil || plan.Change == nil {
 		return plan, err
 	}
-	if restored, err := p.stateOf(ctx, changes(plan.Change.Files).over(repo), failed.Target, Scope{}); err != nil || restored.err != nil {
+	restored, err := p.stateOf(ctx, changes(plan.Change.Files).over(repo), failed.Target, Scope{})
+	if err != nil {
+		return nil, err
+	}
+	if releases, err := restored.related(request.loader); err != nil || restored.err != nil || releases.err() != nil {
 		return &Plan{Summary: "the last good chart and values don't fit the release's present settings and sops files"}, err
 	}
 	plan.Change.Body = append([]string{fmt.Sprintf("Commit %s failed at the stage %q, and onFailure is revert.", short(last.commit.Hash), failed.Stage), ""}, plan.Change.Body...)
@@ -92,7 +97,7 @@ func (p *Planner) planRevert(ctx context.Context, repo environment.Repository, f
 
 // changedSince reports whether any commit after bad's has touched the release, even if another has undone that since.
 func changedSince(now, bad *state) (bool, error) {
-	if !now.exists() || now.digest != bad.digest {
+	if !now.exists() || !now.equals(bad) {
 		return true, nil
 	}
 	// What environment.yaml changes for the release is in the digest.

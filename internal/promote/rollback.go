@@ -24,7 +24,8 @@ type Rollback struct {
 	// Force commits without checking that the result renders.
 	Force bool
 
-	planned string // the digest that the first plan started from
+	planned *state // what the first plan started from
+	loader  *environment.Loader
 }
 
 // Rollback plans a commit that restores one release and touches nothing else.
@@ -35,11 +36,12 @@ func (p *Planner) Rollback(ctx context.Context, repo environment.Repository, req
 		return nil, err
 	}
 	// Two people who roll back at once mean one step, not two.
-	if request.planned = cmp.Or(request.planned, now.digest); request.planned != now.digest {
+	if request.planned = cmp.Or(request.planned, now); !request.planned.equals(now) {
 		return nil, failure.New(failure.Source, "someone else has just changed %s; nothing was pushed", request.Target).
 			WithHint("pull and look at that change, then roll back again if need be")
 	}
 	plan := &Plan{}
+	request.loader = cmp.Or(request.loader, environment.NewLoader())
 	var r *restoration
 	if request.To == "" {
 		r, err = p.previous(ctx, now, request, plan)
@@ -50,7 +52,7 @@ func (p *Planner) Rollback(ctx context.Context, repo environment.Repository, req
 		return nil, err
 	}
 	r.explain(plan)
-	if r.result.digest == now.digest {
+	if r.result.equals(now) {
 		plan.Summary = fmt.Sprintf("nothing to roll back: %s already has the chart and values of %s", request.Target, short(r.then.commit()))
 		return plan, nil
 	}
@@ -60,6 +62,11 @@ func (p *Planner) Rollback(ctx context.Context, repo environment.Repository, req
 	if !request.Force {
 		p.warnOfLastingEffects(ctx, r, plan)
 	}
+	env, err := load(request.loader, repo, request.Target.Environment)
+	if err != nil {
+		return nil, err
+	}
+	plan.warnOfReaders(env, r.files)
 	plan.Releases = []Moved{{Release: request.Target.Release, Moves: r.moves}}
 	plan.Change = rollbackCommit(now, r.then.commit(), r.moves, r.files)
 	return plan, nil
@@ -80,7 +87,7 @@ func (p *Planner) chosen(ctx context.Context, now *state, request *Rollback) (*r
 	if err != nil || request.Force {
 		return r, err
 	}
-	return r, r.unfit(p.renderAll(ctx, r.result.releases))
+	return r, r.unfit(p.renderState(ctx, request.loader, r.result))
 }
 
 // previous walks back to the last state that differs and was fit to deploy.
@@ -91,7 +98,7 @@ func (p *Planner) previous(ctx context.Context, now *state, request *Rollback, p
 		if err != nil {
 			return nil, err
 		}
-		if last == nil || !last.before.exists() {
+		if last == nil {
 			break
 		}
 		// After a rollback, the state before it is the bad one: go on from the commit that it restored.
@@ -99,20 +106,20 @@ func (p *Planner) previous(ctx context.Context, now *state, request *Rollback, p
 		if err != nil {
 			return nil, err
 		}
-		if restored != nil {
+		if restored != nil && (!restored.exists() || restored.equals(from)) {
 			from = restored
 			continue
 		}
-		if strings.Contains(last.made.Message, gitRevert) {
+		if restored == nil && strings.Contains(last.made.Message, gitRevert) {
 			plan.warn("commit %s is a git revert, so this brings back what it took out; --to goes further back instead", short(last.made.Hash))
 		}
-		from = last.before
+		from = cmp.Or(restored, last.before) // a rollback that left secrets or settings out is completed first
 		r, err := p.restore(ctx, now, from, request.Scope)
 		if err != nil {
 			return nil, err
 		}
-		if r.result.digest == now.digest {
-			if shared := r.beyondReach(); len(shared) > 0 && from.digest != now.digest {
+		if r.result.equals(now) {
+			if shared := r.beyondReach(); len(shared) > 0 && restored == nil && !from.equals(now) {
 				return nil, failure.New(failure.Config, "%s last changed with %s in commit %s; that is shared by %s's releases, and no pin covers it",
 					now.target, list(shared), short(last.commit.Hash), now.target.Environment).
 					WithHint("undo it for all of them with git revert, or go further back with --to")
@@ -122,8 +129,8 @@ func (p *Planner) previous(ctx context.Context, now *state, request *Rollback, p
 		if request.Force && from.err == nil {
 			return r, nil
 		}
-		unfit := p.renderAll(ctx, r.result.releases)
-		if unfit == nil || failure.IsTemporary(unfit) || p.renderAll(ctx, from.releases) == nil {
+		unfit := p.renderState(ctx, request.loader, r.result)
+		if unfit == nil || failure.IsTemporary(unfit) || p.renderState(ctx, request.loader, from) == nil {
 			return r, r.unfit(unfit)
 		}
 		firstUnfit = cmp.Or(firstUnfit, r.unfit(unfit))
@@ -154,7 +161,7 @@ func (r *restoration) explain(plan *Plan) {
 	for _, name := range r.kept {
 		plan.warn("%s has changed since and stays as it is; --secrets restores it too", path.Base(name))
 	}
-	if shared := r.beyondReach(); len(shared) > 0 && r.result.digest != r.then.digest {
+	if shared := r.beyondReach(); len(shared) > 0 && !r.result.equals(r.then) {
 		plan.warn("%s has changed since and stays, for other releases of %s read it too", list(shared), target.Environment)
 	}
 }

@@ -1,6 +1,8 @@
 package promote_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"kedge/internal/promote"
@@ -183,4 +185,117 @@ func TestTwoRollbacksAtOnceAreOneStep(t *testing.T) {
 	s.rollBack(promote.Rollback{}, webValues)
 	_, err = planner.Rollback(t.Context(), s.head(), request)
 	s.says(err, "someone else has just changed prod/web")
+}
+
+func TestRollbackLeavesFilesThatAreNoInputs(t *testing.T) {
+	s := newShop(t)
+	s.Commit("Two", files{webValues: "v: 2\n"})
+	s.Commit("Write down how to run it", files{
+		"environments/prod/web/OWNERS":           "shop-team\n",
+		"environments/prod/web/tools/migrate.sh": "#!/bin/sh\n",
+		"environments/prod/web/.yamllint.yaml":   "extends: relaxed\n",
+		"environments/prod/web/diagram.png":      "version https://git-lfs.github.com/spec/v1\n",
+	})
+	s.rollBack(promote.Rollback{}, webValues)
+
+	s.Commit("Misname a layer", files{"environments/prod/web/values.json": "{}", webValues: "v: 3\n"})
+	s.rollBack(promote.Rollback{}, "environments/prod/web/values.json", webValues)
+}
+
+func TestRollbackGivesNoStateWithAnUnusedFile(t *testing.T) {
+	s := newShop(t)
+	const stray = "environments/prod/web/verison.yaml"
+	s.Commit("Misspell", files{webValues: "v: 2\n", stray: "tag: x\n"})
+	s.Commit("Mend", files{stray: gittest.Deleted, "environments/prod/web/version.yaml": "tag: x\n"})
+	s.says(s.rollBack(promote.Rollback{}, webValues, "environments/prod/web/version.yaml").Warnings, "passing over")
+	s.has(webValues, "v: 1\n")
+
+	s.Commit("List the layers", files{webRelease: localChart + "values: [values.yaml]\n"})
+	s.Commit("Add a secret", files{webRelease: localChart + "values: [values.yaml, secrets.yaml]\n", webValues: "v: 2\n", webSecrets: sopsFile("AAAA")})
+	s.rollBackFails(promote.Rollback{}, "secrets.yaml: nothing uses this file", "was not rolled back")
+}
+
+func TestRollbackRestoresAllOfAChartInTheReleasesFolder(t *testing.T) {
+	s := newShop(t)
+	const page = "environments/prod/web/chart/page.md"
+	s.Commit("Own chart", files{
+		webRelease: "chart: {path: chart}\n", page: "one",
+		"environments/prod/web/chart/Chart.yaml": "apiVersion: v2\nname: own\nversion: 1.0.0\n",
+	})
+	s.Commit("Two", files{page: "two"})
+	s.rollBack(promote.Rollback{}, page)
+}
+
+func TestAPlainManifestNamedSecretsIsRolledBack(t *testing.T) {
+	s := newShop(t)
+	const manifest, text = "environments/prod/web/secrets.yaml", "{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: %s}}\n"
+	s.Commit("Use manifests", files{webRelease: "manifests: .\n", webValues: gittest.Deleted, manifest: fmt.Sprintf(text, "one")})
+	s.Commit("Two", files{manifest: fmt.Sprintf(text, "two"), "environments/prod/web/README.md": "x"})
+	s.rollBack(promote.Rollback{}, manifest)
+	s.has(manifest, fmt.Sprintf(text, "one"))
+}
+
+func TestRollbackPassesATimeWhenTheEnvironmentWasBroken(t *testing.T) {
+	s := newShop(t)
+	s.Commit("Two", files{webValues: "v: 2\n"})
+	s.Commit("Mistype", files{prodConfig: "timout: 1m\n"})
+	s.Commit("Mend", files{prodConfig: "timeout: 1m\n"})
+	s.rollBack(promote.Rollback{}, webValues)
+	s.has(webValues, "v: 1\n")
+	s.rollBackFails(promote.Rollback{}, "no earlier chart and values")
+}
+
+func TestClustersThatComeAndGoAreNoChangeToRollBack(t *testing.T) {
+	s := newShop(t)
+	const us, ap = "environments/prod/web/values.us.yaml", "environments/prod/web/values.ap.yaml"
+	s.Commit("List clusters", files{prodConfig: "clusters: {eu: {}, us: {}}\n"})
+	s.Commit("Size us", files{us: "size: 2\n"})
+	s.Commit("Two", files{webValues: "v: 2\n"})
+	s.Commit("Trade us for ap", files{prodConfig: "clusters: {eu: {}, ap: {}}\n", us: gittest.Deleted, ap: "size: 3\n"})
+	s.rollBack(promote.Rollback{}, webValues)
+	s.has(webValues, "v: 1\n")
+	s.rollBackFails(promote.Rollback{}, "no earlier chart and values")
+}
+
+func TestSecretsAskedForAfterARollbackCompleteThatStep(t *testing.T) {
+	s := newShop(t)
+	s.Commit("Two", files{webValues: "v: 2\n", webSecrets: sopsFile("AAAA")})
+	s.Commit("Three", files{webValues: "v: 3\n", webSecrets: sopsFile("BBBB")})
+	s.says(s.rollBack(promote.Rollback{}, webValues).Warnings, "--secrets restores it too")
+	s.rollBack(promote.Rollback{Scope: promote.Scope{Secrets: true}}, webSecrets)
+	s.has(webSecrets, sopsFile("AAAA"))
+	s.rollBack(promote.Rollback{}, webValues)
+	s.has(webValues, "v: 1\n")
+}
+
+func TestAnEncryptedBooleanIsRolledBackWithTheSecrets(t *testing.T) {
+	s := newShop(t)
+	flag := func(data string) string { return strings.Replace(sopsFile(data), "type:str", "type:bool", 1) }
+	s.Commit("Off", files{webSecrets: flag("AAAA")})
+	s.Commit("On", files{webSecrets: flag("BBBB")})
+	s.rollBack(promote.Rollback{Scope: promote.Scope{Secrets: true}}, webSecrets)
+	s.has(webSecrets, flag("AAAA"))
+}
+
+func TestARebasedRollbackStillCounts(t *testing.T) {
+	s := newShop(t)
+	s.Commit("Two", files{webValues: "v: 2\n"})
+	s.Commit("Three", files{webValues: "v: 3\n"})
+	s.Commit("Roll back prod/web to 0123456789ab\n\nKedge-Rollback: prod/web", files{webValues: "v: 2\n"})
+	s.rollBack(promote.Rollback{}, webValues)
+	s.has(webValues, "v: 1\n")
+}
+
+func TestRollbackNamesTheReleasesThatReadItsFiles(t *testing.T) {
+	s := newShop(t)
+	s.Commit("Share", files{"environments/prod/api/release.yaml": localChart + "values: [values.yaml, ../web/values.yaml]\n"})
+	s.Commit("Two", files{webValues: "v: 2\n"})
+	s.says(s.rollBack(promote.Rollback{}, webValues).Warnings, "prod/api changes too, for it reads "+webValues)
+}
+
+func TestAFileWithoutAFinalLineBreakTakesAPin(t *testing.T) {
+	s := newShop(t)
+	s.Commit("Patch", files{webRelease: localChart + "patches:\n- target: {kind: Pod}\n  patch: |\n    []"})
+	s.Commit("Go green", files{baseValues: "colour: green\n"})
+	s.says(s.rollBack(promote.Rollback{}, webRelease).Warnings, "is now pinned")
 }

@@ -19,7 +19,7 @@ func (j *promotion) searchRollbacks() ([]gitsource.Commit, error) {
 }
 
 // refuseRolledBack fails for each release whose promoted inputs are ones that a rollback took out of the target.
-func (j *promotion) refuseRolledBack(ctx context.Context, promoted []*environment.Release) error {
+func (j *promotion) refuseRolledBack(ctx context.Context, promoted []variants) error {
 	commits, err := j.rollbacks()
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func (j *promotion) refuseRolledBack(ctx context.Context, promoted []*environmen
 	open := slices.Clone(promoted)
 	var errs []error
 	for _, commit := range commits {
-		named := slices.DeleteFunc(slices.Clone(open), func(r *environment.Release) bool { return !undoes(commit, r.Target()) })
+		named := slices.DeleteFunc(slices.Clone(open), func(v variants) bool { return !undoes(commit, v[0].Target()) })
 		if len(named) == 0 {
 			continue
 		}
@@ -36,10 +36,10 @@ func (j *promotion) refuseRolledBack(ctx context.Context, promoted []*environmen
 			return err
 		}
 		for _, release := range changedBetween(before, after, j.To, named) {
-			if release.Err == nil && tookOut(before, after, release) {
-				open = slices.DeleteFunc(open, func(r *environment.Release) bool { return r == release })
+			if release.err() == nil && tookOut(before, after, release) {
+				open = slices.DeleteFunc(open, func(v variants) bool { return v[0] == release[0] })
 				errs = append(errs, failure.New(failure.Config, "%s: these very inputs were rolled back by commit %s on %s",
-					release.Target(), short(commit.Hash), commit.Time.Format("2006-01-02")).
+					release[0].Target(), short(commit.Hash), commit.Time.Format("2006-01-02")).
 					WithHint("mend them in %s first, name the other releases to leave this one out, or add --force", j.From))
 			}
 		}
@@ -62,7 +62,7 @@ func (j *promotion) around(commit gitsource.Commit) (before, after environment.R
 }
 
 // changedBetween keeps those of the releases whose folders differ between two commits.
-func changedBetween(before, after environment.Repository, env string, releases []*environment.Release) []*environment.Release {
+func changedBetween(before, after environment.Repository, env string, releases []variants) []variants {
 	same := func(dir string) bool {
 		old, _ := before.Snapshot.Stat(dir) // what is absent has no id
 		next, _ := after.Snapshot.Stat(dir)
@@ -71,18 +71,18 @@ func changedBetween(before, after environment.Repository, env string, releases [
 	if same(before.Dir(env)) {
 		return nil
 	}
-	return slices.DeleteFunc(releases, func(r *environment.Release) bool { return same(r.Dir) })
+	return slices.DeleteFunc(releases, func(v variants) bool { return same(v[0].Dir) })
 }
 
 // tookOut reports whether the release had the promoted inputs before a commit, and others after it.
-func tookOut(before, after environment.Repository, promoted *environment.Release) bool {
+func tookOut(before, after environment.Repository, promoted variants) bool {
 	has := func(repo environment.Repository) bool {
-		releases, _ := environment.LoadRelease(repo, promoted.Target()) // what didn't load then was never deployed
+		releases, _ := environment.LoadRelease(repo, promoted[0].Target()) // what didn't load then was never deployed
 		if len(releases) == 0 || releases[0].Err != nil {
 			return false
 		}
-		moves, err := versionMoves(releases[0], promoted)
-		return err == nil && len(moves) == 0 && (promoted.Pin == "" || len(sharedChanges(promoted, releases[0].Files)) == 0)
+		moves, err := versionMoves(releases[0], promoted[0])
+		return err == nil && len(moves) == 0 && (promoted[0].Pin == "" || len(promoted.sharedChanges(releases[0].Files)) == 0)
 	}
 	return has(before) && !has(after)
 }

@@ -65,7 +65,7 @@ func (j *promotion) travels(source *environment.Release, name string) bool {
 		return true
 	}
 	data, err := source.Files.ReadFile(name)
-	return err == nil && !environment.Within(j.repo.Dir(j.From), name) && !isSecret(name, data)
+	return err == nil && !environment.Within(j.repo.Dir(j.From), name) && !maybeSecret(name, data)
 }
 
 // keepSharedLayers drops from a values: list the layers that don't travel.

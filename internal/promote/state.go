@@ -11,6 +11,7 @@ import (
 
 	"kedge/internal/environment"
 	"kedge/internal/failure"
+	"kedge/internal/secrets"
 	"kedge/internal/values"
 )
 
@@ -25,20 +26,42 @@ type state struct {
 	repo   environment.Repository
 	target environment.Target
 	// releases has one for each cluster, and none if the release doesn't exist there.
-	releases []*environment.Release
-	// digest is equal for states that mean the same, whatever their comments and layout.
-	digest string
-	reads  []string // besides what the releases name
-	err    error    // why it can't be resolved
+	releases variants
+	// digests are by cluster, and equal where the release means the same, whatever its comments and layout.
+	digests map[string]string
+	reads   []string // besides what the releases name
+	err     error    // why it can't be resolved
 }
 
 func (s *state) exists() bool                  { return len(s.releases) > 0 }
 func (s *state) release() *environment.Release { return s.releases[0] }
 func (s *state) commit() string                { return s.repo.Snapshot.Commit().Hash }
 
+// equals goes by the clusters that both states have, so that listing another is no change.
+func (s *state) equals(other *state) bool {
+	shared := s.sharesCluster(other)
+	for cluster, digest := range s.digests {
+		for otherCluster, otherDigest := range other.digests {
+			if digest != otherDigest && (cluster == otherCluster || !shared) {
+				return false
+			}
+		}
+	}
+	return s.exists() == other.exists()
+}
+
+func (s *state) sharesCluster(other *state) bool {
+	return slices.ContainsFunc(s.releases, other.hasClusterOf)
+}
+
+func (s *state) hasClusterOf(release *environment.Release) bool {
+	_, has := s.digests[release.Cluster]
+	return has
+}
+
 // stateOf fails only for trouble that may pass. A release that is broken has a state too.
 func (p *Planner) stateOf(ctx context.Context, repo environment.Repository, target environment.Target, scope Scope) (*state, error) {
-	s := &state{repo: repo, target: target}
+	s := &state{repo: repo, target: target, digests: map[string]string{}}
 	s.releases, s.err = environment.LoadRelease(repo, target)
 	for _, release := range s.releases {
 		digest, reads, err := p.digest(ctx, release, scope)
@@ -46,7 +69,7 @@ func (p *Planner) stateOf(ctx context.Context, repo environment.Repository, targ
 			folder, _ := repo.Snapshot.Stat(release.Dir) // without it the error alone tells states apart
 			digest, s.err = fmt.Sprint(folder.ID, release.Fingerprint, err), err
 		}
-		s.digest, s.reads = s.digest+digest, append(s.reads, reads...)
+		s.digests[release.Cluster], s.reads = digest, append(s.reads, reads...)
 	}
 	if failure.IsTemporary(s.err) || ctx.Err() != nil {
 		return nil, errors.Join(s.err, ctx.Err())
@@ -70,11 +93,14 @@ func (p *Planner) digest(ctx context.Context, release *environment.Release, scop
 	}
 	r, files := *release, environment.Record(release.Files)
 	r.Files = files
+	meaning := []any{r.Chart, r.Patches}
 	r.Layers = slices.DeleteFunc(slices.Clone(r.Layers), func(layer environment.Layer) bool {
 		data, _ := release.Files.ReadFile(layer.Path) // resolving reports the error
-		return !scope.Secrets && isSecret(layer.Path, data)
+		if scope.Secrets && secrets.IsEncrypted(data) {
+			meaning = append(meaning, secrets.Ciphertexts(data)) // all booleans have one placeholder
+		}
+		return !scope.Secrets && maybeSecret(layer.Path, data)
 	})
-	meaning := []any{r.Chart, r.Patches}
 	if scope.Settings {
 		meaning = append(meaning, r.Settings, r.Name, r.Namespace, r.DependsOn)
 	}
@@ -95,16 +121,25 @@ func (p *Planner) digest(ctx context.Context, release *environment.Release, scop
 	return fmt.Sprintf("%x", sha256.Sum256(encoded)), files.Footprint().Paths(), err
 }
 
+// related is the release with the faults that only its whole environment shows, such as a file that nothing uses.
+func (s *state) related(loader *environment.Loader) (variants, error) {
+	env, err := load(loader, s.repo, s.target.Environment)
+	if err == nil {
+		_, err = env.Release(s.target.Release)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return env.folders[s.target.Release], nil
+}
+
 // watched lists the paths at which a commit can change the state.
 func (s *state) watched() []string {
 	env := s.repo.Dir(s.target.Environment)
-	paths := slices.Concat(s.reads, []string{
+	paths := slices.Concat(s.reads, s.releases.paths(), []string{
 		path.Join(env, s.target.Release), path.Join(s.repo.Root, "base", s.target.Release),
 		path.Join(env, "environment.yaml"), path.Join(env, "environment.yml"),
 	})
-	for _, release := range s.releases {
-		paths = append(paths, release.Paths()...)
-	}
 	if s.exists() && s.release().Pin != "" {
 		paths = slices.DeleteFunc(paths, func(name string) bool { return !environment.Within(env, name) })
 	}
@@ -137,9 +172,6 @@ func (p *Planner) existing(ctx context.Context, repo environment.Repository, tar
 				WithHint("git revert brings back all that it took out, and git checkout %s~ -- :/%s this release alone", short(commit.Hash), dir)
 		}
 	}
-	env, err := loadAny(environment.NewLoader(), repo, target.Environment)
-	if err == nil {
-		_, err = env.Release(target.Release)
-	}
+	_, err = s.related(environment.NewLoader())
 	return nil, err
 }

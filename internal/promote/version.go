@@ -8,7 +8,6 @@ import (
 
 	"kedge/internal/chart"
 	"kedge/internal/environment"
-	"kedge/internal/gitsource"
 )
 
 // versionLayers returns a release's version.yaml and its version.yaml.gotmpl. Either may be zero.
@@ -71,32 +70,21 @@ func versionMoves(old, next *environment.Release) ([]Move, error) {
 	return moves, nil
 }
 
-// sharedChanges lists the files that a pin covers for r, and that differ in another view of the repository.
-func sharedChanges(r *environment.Release, view gitsource.Files, also ...string) []string {
-	return slices.DeleteFunc(r.Changes(view, also...), func(name string) bool {
-		if environment.Within(path.Dir(r.Dir), name) {
-			return true
-		}
-		before, _ := r.Files.ReadFile(name) // what can't be read counts as changed
-		after, _ := view.ReadFile(name)
-		return isSecret(name, before) || isSecret(name, after)
-	})
-}
-
 // waiting lists what a promotion from source would move in target. Shared files
 // count only if they differ, for the source's commit is new after every promotion.
-func waiting(source, target *environment.Release, head string, also ...string) ([]Move, error) {
+func waiting(source *environment.Release, targets variants, head string, also ...string) ([]Move, error) {
+	target := targets[0]
 	moves, err := versionMoves(target, source)
 	next := cmp.Or(source.Pin, head)
 	if err != nil || target.Pin == "" || sameCommit(target.Pin, next) {
 		return moves, err
 	}
-	shared := sharedChanges(target, source.Files, also...)
+	shared := targets.sharedChanges(source.Files, also...)
 	if len(moves)+len(shared) > 0 {
 		moves = append(moves, Move{What: "pin", From: short(target.Pin), To: short(next)})
 	}
 	if len(shared) > 0 {
-		moves = append(moves, Move{What: "with the pin: " + list(shared)})
+		moves = append(moves, withThePin(shared))
 	}
 	return moves, nil
 }
