@@ -3,7 +3,6 @@ package chart
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"net"
 	"net/url"
@@ -12,6 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"kedge/internal/cafile"
 	"kedge/internal/failure"
 )
 
@@ -108,12 +108,8 @@ func (l login) tlsConfig(commonCAFile string) (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading the chart CA: %w", err)
 		}
-		if config.RootCAs == nil {
-			system, _ := x509.SystemCertPool() // an image may have none
-			config.RootCAs = cmp.Or(system, x509.NewCertPool())
-		}
-		if !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", file)
+		if err := cafile.Trust(config, file, authorities); err != nil {
+			return nil, err
 		}
 	}
 	if l.CertFile != "" {

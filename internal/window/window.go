@@ -4,7 +4,6 @@ package window
 import (
 	"fmt"
 	"time"
-	_ "time/tzdata" // the agent's image has no zone files
 
 	"github.com/robfig/cron/v3"
 

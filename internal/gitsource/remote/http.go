@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
+	"kedge/internal/cafile"
 	"kedge/internal/failure"
 )
 
@@ -38,11 +38,8 @@ func (w *webClient) trust(caFile string) error {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if caFile != "" {
-		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
-			config.RootCAs = x509.NewCertPool()
-		}
-		if !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
-			return fmt.Errorf("%s holds no PEM certificate", caFile)
+		if err := cafile.Trust(config, caFile, []byte(ca)); err != nil {
+			return err
 		}
 	}
 	w.close()
