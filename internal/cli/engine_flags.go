@@ -33,18 +33,20 @@ func addEngineFlags(cmd *cobra.Command) *engineFlags {
 	return f
 }
 
-// clusterConfig is the part of the configuration that needs no repository.
-func (f *engineFlags) clusterConfig(a *app, environments []string) (agent.Config, error) {
+// settings is the part of the configuration that needs neither a kubeconfig nor a repository.
+func (f *engineFlags) settings(a *app, environments []string) (agent.Config, error) {
 	if f.leaseDuration < time.Second {
 		return agent.Config{}, errors.New("--lease-duration must be at least 1s")
 	}
-	identities, err := parseAccounts(f.accounts, environments)
-	if err != nil {
-		return agent.Config{}, err
+	// To the API server, an empty name would stand for all namespaces.
+	for _, name := range append([]string{f.kube.stateNamespace}, f.namespaces...) {
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return agent.Config{}, fmt.Errorf("%q is no name for a namespace, which takes up to 63 lower-case letters, digits and dashes", name)
+		}
 	}
-	kube, err := f.kube.config()
+	identities, err := parseAccounts(f.accounts, environments)
 	return agent.Config{
-		Log: a.log, Kube: kube, StateNamespace: f.kube.stateNamespace, LeaseDuration: f.leaseDuration,
+		Log: a.log, StateNamespace: f.kube.stateNamespace, LeaseDuration: f.leaseDuration,
 		Identities: identities, Namespaces: f.namespaces,
 	}, err
 }

@@ -39,14 +39,20 @@ yours. A later install adds to the Secrets and removes nothing from them.`,
 	flags.BoolVar(&onlyPrint, "dry-run", false, "the same as --print")
 	flags.BoolVar(&withoutSecrets, "without-secrets", false, "leave out the Secrets, so that what is printed can go into Git")
 	kube, out := addKubeFlags(cmd), a.addOutputFlag(cmd, "text")
-	handed := addHandedFlags(cmd, newRunCommand(a))
+	handed := addHandedFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, environments []string) error {
 		in.Namespace, in.Environments = kube.stateNamespace, environments
+		if err := in.Check(); err != nil {
+			return err
+		}
 		if err := handed.handTo(&in, a); err != nil {
 			return err
 		}
-		in.FurtherNamespaces = valuesOf(handed.Lookup("namespaces"))
+		if level := cmd.Flag("log-level"); level.Changed {
+			in.AddFlag(level.Name, level.Value.String())
+		}
+		in.FurtherNamespaces = handed.run.engine.namespaces
 		in.Namespaced = in.Namespaced || len(in.FurtherNamespaces) > 0
 		if withoutSecrets {
 			in.Credentials = install.Credentials{}
@@ -54,9 +60,6 @@ yours. A later install adds to the Secrets and removes nothing from them.`,
 		if in.Image == "" {
 			in.Image = "kedge:" + buildinfo.Version()
 			a.warn("the nodes must have the image %s; to pull one from your registry, pass --image", in.Image)
-		}
-		if err := in.Check(); err != nil {
-			return err
 		}
 		if onlyPrint {
 			return printInstallation(a, out, in)

@@ -19,15 +19,19 @@ import (
 
 // handedFlags are the flags of kedge run that kedge install hands to the agent.
 // One whose help calls its value a `file` names a file to be copied.
-type handedFlags struct{ *pflag.FlagSet }
+type handedFlags struct {
+	*pflag.FlagSet
+	run *runFlags
+}
 
 // podFlags name ports and folders of the pod, which the manifests decide.
 var podFlags = []string{"listen", "cache-dir", "report-dir"}
 
 const sopsKeyFlag = "sops-key-file"
 
-func addHandedFlags(cmd, run *cobra.Command) handedFlags {
-	f := handedFlags{pflag.NewFlagSet("", pflag.ContinueOnError)}
+func addHandedFlags(cmd *cobra.Command) handedFlags {
+	run := &cobra.Command{}
+	f := handedFlags{pflag.NewFlagSet("", pflag.ContinueOnError), addRunFlags(run)}
 	run.Flags().VisitAll(func(flag *pflag.Flag) {
 		if cmd.Flags().Lookup(flag.Name) == nil && !slices.Contains(podFlags, flag.Name) {
 			f.AddFlag(flag)
@@ -39,11 +43,16 @@ func addHandedFlags(cmd, run *cobra.Command) handedFlags {
 }
 
 func (f handedFlags) handTo(in *install.Installation, a *app) error {
-	address := f.Lookup("repo").Value.String()
+	address := f.run.engine.repo.url
 	if !remote.IsURL(address) {
 		return failure.New(failure.Config, "--repo must be a URL, for the agent can't see this machine's folders").
 			WithHint("git remote get-url origin prints the URL of a clone")
 	}
+	_, _, done, err := f.run.prepare(a, in.Environments)
+	if err != nil {
+		return err
+	}
+	done()
 	var errs []error
 	f.VisitAll(func(flag *pflag.Flag) {
 		if flag.Name == sopsKeyFlag || !flag.Changed {
@@ -56,7 +65,7 @@ func (f handedFlags) handTo(in *install.Installation, a *app) error {
 	if err := errors.Join(append(errs, f.handGitVariables(in, a), f.handSopsKeys(in, a))...); err != nil {
 		return err
 	}
-	return checkRemote(address, in.Flags)
+	return checkRemote(address, in)
 }
 
 func valuesOf(flag *pflag.Flag) []string {
@@ -114,7 +123,7 @@ func (f handedFlags) handGitVariables(in *install.Installation, a *app) error {
 
 // handSopsKeys passes over the environment's keys if a flag names any: those may be a person's own.
 func (f handedFlags) handSopsKeys(in *install.Installation, a *app) error {
-	options := secrets.Options{KeyFiles: valuesOf(f.Lookup(sopsKeyFlag))}
+	options := secrets.Options{KeyFiles: f.run.engine.resolver.keys.options.KeyFiles}
 	if len(options.KeyFiles) == 0 {
 		if options = withKeysOfEnvironment(options); len(options.KeyFiles) > 0 || options.AgeKeys != "" {
 			a.stderr.printf("note: the agent's sops keys come from your environment; --%s names others\n", sopsKeyFlag)
@@ -135,21 +144,23 @@ func (f handedFlags) handSopsKeys(in *install.Installation, a *app) error {
 	return nil
 }
 
-// checkRemote refuses a repository that a pod with these flags could never fetch, or only by showing a password.
-func checkRemote(address string, flags []string) error {
-	if _, err := remote.New(address, remote.Credentials{}); err != nil {
-		return err
-	}
-	if parsed, err := url.Parse(address); err == nil && strings.HasPrefix(parsed.Scheme, "http") {
-		if _, has := parsed.User.Password(); has {
-			return failure.New(failure.Config, "--repo holds a password, which all who can read the Deployment would see").
-				WithHint("give it with --git-token-file, which goes into a Secret")
+// checkRemote refuses a repository that the pod could never fetch, or only by showing a credential.
+func checkRemote(address string, in *install.Installation) error {
+	if parsed, err := url.Parse(address); err == nil && parsed.Host != "" {
+		_, hasPassword := parsed.User.Password()
+		isWeb := strings.HasPrefix(parsed.Scheme, "http")
+		// Over HTTP, a user who has no token is the token.
+		if hasPassword || parsed.RawQuery != "" || isWeb && parsed.User != nil && !in.HasFlag("git-token-file") {
+			return failure.New(failure.Config, "--repo holds a password or token, which all who can read the Deployment would see").
+				WithHint("take it out of the URL, and give it with --git-token-file, which goes into a Secret")
 		}
-		return nil
+		if isWeb {
+			return nil
+		}
 	}
-	for _, needed := range []string{"--git-ssh-key-file", "--git-known-hosts-file"} {
-		if !slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, needed+"=") }) {
-			return failure.New(failure.Config, "an SSH repository needs %s, for the agent has no ~/.ssh", needed)
+	for _, needed := range []string{"git-ssh-key-file", "git-known-hosts-file"} {
+		if !in.HasFlag(needed) {
+			return failure.New(failure.Config, "an SSH repository needs --%s, for the agent has no ~/.ssh", needed)
 		}
 	}
 	return nil

@@ -46,6 +46,12 @@ has a lease, so further agents for it stand by and take over when this one ends.
     --webhook-secret-file /etc/kedge/webhook --notify-slack /etc/kedge/slack-url`,
 		Args: cobra.MinimumNArgs(1),
 	}
+	f := addRunFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), a, args) }
+	return cmd
+}
+
+func addRunFlags(cmd *cobra.Command) *runFlags {
 	f := &runFlags{
 		engine:    addEngineFlags(cmd),
 		notify:    addReceiverFlags(cmd, "notify", "changes of state"),
@@ -57,8 +63,7 @@ has a lease, so further agents for it stand by and take over when this one ends.
 	flags.StringVar(&f.listen, "listen", "", "serve /metrics, /healthz, /readyz and /webhook on this `address`")
 	flags.StringVar(&f.webhookSecretFile, "webhook-secret-file", "", "`file` with the secret that push webhooks must prove (default: the value of $"+webhookSecretVariable+")")
 	flags.StringVar(&f.reportDir, "report-dir", "", "also save drift reports in this `folder`")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), a, args) }
-	return cmd
+	return f
 }
 
 func (f *runFlags) run(ctx context.Context, a *app, args []string) error {
@@ -66,20 +71,12 @@ func (f *runFlags) run(ctx context.Context, a *app, args []string) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 
-	options, err := f.options(args)
-	if err != nil {
-		return err
-	}
-	config, err := f.engine.clusterConfig(a, options.Environments)
-	if err != nil {
-		return err
-	}
-	done, err := f.engine.open(a, &config)
+	config, options, done, err := f.prepare(a, args)
 	if err != nil {
 		return err
 	}
 	defer done()
-	if err := f.writeback.configure(config.Source, &options); err != nil {
+	if config.Kube, err = f.engine.kube.config(); err != nil {
 		return err
 	}
 	running := agent.New(config, options)
@@ -97,6 +94,24 @@ func (f *runFlags) run(ctx context.Context, a *app, args []string) error {
 	running.Run(ctx)
 	a.log.Info("stopped")
 	return nil
+}
+
+// prepare finds every fault in the flags that would keep an agent from starting. It contacts
+// no server, and leaves Kube unset. The caller calls done.
+func (f *runFlags) prepare(a *app, args []string) (config agent.Config, options agent.Options, done func(), err error) {
+	if options, err = f.options(args); err != nil {
+		return config, options, nil, err
+	}
+	if config, err = f.engine.settings(a, options.Environments); err != nil {
+		return config, options, nil, err
+	}
+	if done, err = f.engine.open(a, &config); err != nil {
+		return config, options, nil, err
+	}
+	if err = f.writeback.configure(config.Source, &options); err != nil {
+		done()
+	}
+	return config, options, done, err
 }
 
 func (f *runFlags) options(args []string) (options agent.Options, err error) {

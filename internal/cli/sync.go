@@ -49,8 +49,11 @@ agent does the work, from its own repository and with its own keys and rights.`,
 }
 
 func runSync(ctx context.Context, a *app, f *engineFlags, options agent.SyncOptions) (*agent.Outcome, error) {
-	config, err := f.clusterConfig(a, []string{options.Target.Environment})
+	config, err := f.settings(a, []string{options.Target.Environment})
 	if err != nil {
+		return nil, err
+	}
+	if config.Kube, err = f.kube.config(); err != nil {
 		return nil, err
 	}
 	if a.stderr.isTerminal() {

@@ -42,6 +42,11 @@ func (in *Installation) AddFlag(name, value string) {
 	in.Flags = append(in.Flags, "--"+name+"="+strings.ReplaceAll(value, "$", "$$"))
 }
 
+// HasFlag reports whether kedge run is passed a flag.
+func (in *Installation) HasFlag(name string) bool {
+	return slices.ContainsFunc(in.Flags, func(flag string) bool { return strings.HasPrefix(flag, "--"+name+"=") })
+}
+
 // Check refuses names with which no agent could start.
 func (in *Installation) Check() error {
 	if problems := validation.IsDNS1123Label(in.Namespace); len(problems) > 0 {
@@ -100,9 +105,9 @@ func (in *Installation) withFurtherAccess(objects []manifest.Object) ([]manifest
 			}
 			access := object.Unstructured()
 			access.SetNamespace(namespace)
-			access.SetName(in.uniqueName())
+			access.SetName(in.qualifiedName())
 			if role, isBinding := access.Object["roleRef"].(map[string]any); isBinding {
-				role["name"] = in.uniqueName()
+				role["name"] = in.qualifiedName()
 			}
 			repeated, err := manifest.FromUnstructured(access, "")
 			if err != nil {
@@ -114,12 +119,14 @@ func (in *Installation) withFurtherAccess(objects []manifest.Object) ([]manifest
 	return all, nil
 }
 
-// uniqueName is for objects outside the installation's namespace.
-func (in *Installation) uniqueName() string {
+func (in *Installation) qualifiedName() string { return agentName + "-" + in.Namespace }
+
+// bindingName is that of the ClusterRoleBinding.
+func (in *Installation) bindingName() string {
 	if in.Namespace == defaultNamespace {
 		return agentName
 	}
-	return agentName + "-" + in.Namespace
+	return in.qualifiedName()
 }
 
 // operation is one step of a JSON patch.
@@ -144,7 +151,7 @@ func (in *Installation) overlay() types.Kustomization {
 			Patch:  string(encode(operations)),
 		})
 	}
-	patch("ClusterRoleBinding", operation{"replace", "/metadata/name", in.uniqueName()})
+	patch("ClusterRoleBinding", operation{"replace", "/metadata/name", in.bindingName()})
 	// After "run" the manifest has an environment and a --repo to be replaced.
 	const container = "/spec/template/spec/containers/0"
 	changes := []operation{{"replace", container + "/image", in.Image}, {"remove", container + "/args/1", nil}, {"remove", container + "/args/1", nil}}

@@ -32,6 +32,15 @@ func TestNamespacedInstallationHasNothingClusterWide(t *testing.T) {
 	}
 }
 
+func TestAgentsThatShareANamespaceKeepTheirOwnRights(t *testing.T) {
+	own := must((&Installation{Namespace: "shop", Namespaced: true}).Objects())
+	for _, object := range must((&Installation{Namespace: defaultNamespace, Namespaced: true, FurtherNamespaces: []string{"shop"}}).Objects()) {
+		if slices.ContainsFunc(own, func(o manifest.Object) bool { return o.ID == object.ID }) {
+			t.Errorf("both installations write %s", object.ID)
+		}
+	}
+}
+
 func texts(objects []manifest.Object) (texts []string) {
 	for _, object := range objects {
 		texts = append(texts, string(object.JSON))
