@@ -98,6 +98,17 @@ func TestSyncAsksTheAgentThatHoldsTheLease(t *testing.T) {
 	s.has(leaseRef, ".spec.holderIdentity", "")
 }
 
+func TestSyncForAnotherClusterIsNotTakenForDone(t *testing.T) {
+	s := newScenario(t)
+	s.push(environmentFile("clusters: {eu: {}, us: {}}"), configured("web", 1))
+	a := s.startAgent("prod", "--cluster", "eu")
+	s.awaitRecorded("web", "deployed")
+	s.kedge("sync", "prod", "--cluster", "eu")
+	s.contains(s.kedgeExits(1, "sync", "prod", "--cluster", "us"), "this cluster runs prod as eu, not as us")
+	a.stop()
+	s.contains(s.kedgeExits(0, "sync", "prod", "--cluster", "us"), "former=eu")
+}
+
 func TestSyncDoesTheWorkItselfWhenTheAgentThatItAskedDies(t *testing.T) {
 	s := newScenario(t)
 	s.push(configured("web", 1))

@@ -37,7 +37,9 @@ type syncRequest struct {
 
 func newSyncRequest(config Config, id string, o SyncOptions) (*syncRequest, error) {
 	store, err := state.NewStore(config.Kube, config.StateNamespace, id)
-	request := state.Request{Environment: o.Target.Environment, Release: o.Target.Release, Force: o.Force, ConfirmDelete: o.ConfirmDelete}
+	request := state.Request{
+		Environment: o.Target.Environment, Cluster: config.Cluster, Release: o.Target.Release, Force: o.Force, ConfirmDelete: o.ConfirmDelete,
+	}
 	return &syncRequest{Config: config, store: store, request: request, progress: o.Progress}, err
 }
 

@@ -72,6 +72,9 @@ func (t *term) fulfil(ctx context.Context, p *poller, request state.Request) Out
 	if request.Environment != t.name {
 		return t.outcome(request, "", nil, sharedID(t.id, t.name, request.Environment))
 	}
+	if err := t.ledger.Summary().CheckCluster(request.Cluster); err != nil {
+		return t.outcome(request, "", nil, err)
+	}
 	if err := p.fetchNow(ctx); err != nil {
 		return t.outcome(request, "", nil, err)
 	}

@@ -97,6 +97,9 @@ func (t *term) readRecords(config *rest.Config) (err error) {
 	if err := t.checkID(); err != nil {
 		return err
 	}
+	if before := t.ledger.Summary(); before.CheckCluster(t.Cluster) != nil {
+		t.log.Warn("this cluster has had another --cluster until now, and gets the new one's values", "former", before.Cluster, "cluster", t.Cluster)
+	}
 	t.ledger.Update(func(s *state.Summary) { s.Environment, s.Cluster = t.name, t.Cluster })
 	if t.journal, err = openJournal(t.ctx, t.store); err != nil {
 		return err

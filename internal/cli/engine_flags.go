@@ -46,7 +46,7 @@ func (f *engineFlags) settings(a *app, environments []string) (agent.Config, err
 	}
 	identities, err := parseAccounts(f.accounts, environments)
 	return agent.Config{
-		Log: a.log, StateNamespace: f.kube.stateNamespace, LeaseDuration: f.leaseDuration,
+		Log: a.log, Cluster: f.resolver.cluster, StateNamespace: f.kube.stateNamespace, LeaseDuration: f.leaseDuration,
 		Identities: identities, Namespaces: f.namespaces,
 	}, err
 }
@@ -62,7 +62,7 @@ func (f *engineFlags) open(a *app, config *agent.Config) (func(), error) {
 		return nil, errors.Join(err, source.Close())
 	}
 	config.Source, config.Root, config.Origin = source, f.repo.root(source), f.repo.origin(source)
-	config.Cluster, config.Inputs = f.resolver.cluster, resolver
+	config.Inputs = resolver
 	return func() {
 		resolver.Renderer.Close()
 		_ = source.Close() // only read from

@@ -78,15 +78,10 @@ func (f *recordFlags) store(ctx context.Context, repo *environment.Repository, n
 		return store, err
 	}
 	record, err := store.Status(ctx)
-	if err == nil && f.isOtherCluster(record) {
-		err = failure.New("", "this cluster runs %s as %s, not as %s", record.Environment, record.Cluster, f.cluster).
-			WithHint("--cluster names a set of values; --context chooses the cluster")
+	if err != nil {
+		return nil, err
 	}
-	return store, err
-}
-
-func (f *recordFlags) isOtherCluster(record *state.StatusRecord) bool {
-	return f.cluster != "" && record.Cluster != "" && record.Cluster != f.cluster
+	return store, record.CheckCluster(f.cluster)
 }
 
 // stores opens the records of one environment, or of all that both the cluster and repo know.
@@ -105,7 +100,7 @@ func (f *recordFlags) stores(ctx context.Context, repo *environment.Repository, 
 	}
 	var stores []*state.Store
 	for _, record := range records {
-		if f.isOtherCluster(record) {
+		if record.CheckCluster(f.cluster) != nil {
 			continue
 		}
 		if repo != nil {

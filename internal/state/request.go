@@ -26,6 +26,7 @@ type Request struct {
 	// To is the identity of the holder that is asked, so that no later one acts on a request left behind.
 	To          string `json:"to,omitempty"`
 	Environment string `json:"environment,omitempty"`
+	Cluster     string `json:"cluster,omitempty"`
 	// Release is a folder, or empty for all.
 	Release       string `json:"release,omitempty"`
 	Force         bool   `json:"force,omitempty"`

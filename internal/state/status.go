@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"kedge/internal/failure"
 	"kedge/internal/sync"
 )
 
@@ -34,6 +35,15 @@ type Summary struct {
 	TrailersAfter string `json:"trailersAfter,omitempty"`
 	// Problems holds the cause of each problem that is not one release's.
 	Problems map[Problem]string `json:"problems,omitempty"`
+}
+
+// CheckCluster refuses a name other than the one under which the environment runs here. No name fits all.
+func (s Summary) CheckCluster(name string) error {
+	if name == "" || s.Cluster == "" || name == s.Cluster {
+		return nil
+	}
+	return failure.New("", "this cluster runs %s as %s, not as %s", s.Environment, s.Cluster, name).
+		WithHint("--cluster names a set of values; --context chooses the cluster")
 }
 
 // Problem is a way in which a whole environment can be stuck.
