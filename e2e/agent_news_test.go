@@ -42,7 +42,8 @@ func TestReportHoldsRepairsFromBeforeARestartAndMakesUpAMissedRunOnce(t *testing
 	s.patch("configmap/web", "kubectl-edit", "data: {v: undone}")
 	s.patch("configmap/loose", "kubectl-patch", "data: {v: stays}")
 	s.awaitRecord("drift", "undone")
-	s.eventually("the repair is an event", func() bool { return strings.Contains(s.kubectl("get", "events"), "DriftReverted") })
+	s.eventually("the repair is an event", func() bool { return strings.Contains(s.kubectl("describe", "configmap/web"), "DriftReverted") })
+	s.contains(s.kubectl("events", "--for", "configmap/web"), "DriftReverted")
 	first.Kill()
 
 	// Many days pass.

@@ -3,15 +3,7 @@ package agent
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-
-	"kedge/internal/drift"
-	"kedge/internal/mask"
-	"kedge/internal/notify"
-	"kedge/internal/report"
 )
 
 const (
@@ -19,43 +11,6 @@ const (
 	reportPatience = 5 * time.Second
 	loggedLines    = 50
 )
-
-// driftFound is the engine's OnDrift.
-func (t *term) driftFound(f drift.Finding) {
-	fresh := t.journal.add(f)
-	t.backlog.records.ring()
-	if !fresh {
-		return
-	}
-	t.counters.Found(f)
-	target, text := t.name+"/"+f.Release, report.Describe(f)
-	if f.Action == drift.Reverted {
-		t.Log.Info("drift", "release", target, "action", f.Action, "message", text)
-	} else {
-		t.Log.Warn("drift", "release", target, "action", f.Action, "message", text)
-	}
-	if f.Action == drift.Conflict {
-		t.announce(notify.Change{Release: f.Release, State: "conflict", Message: text, Warning: true})
-	}
-	object := corev1.ObjectReference{Kind: f.Object.Kind, Namespace: f.Object.Namespace, Name: f.Object.Name}
-	if strings.Contains(object.Namespace, mask.Hidden) {
-		object = corev1.ObjectReference{}
-	}
-	t.addEvent(notify.Event{Object: object, Reason: driftReason(f.Action), Message: target + ": " + text, Warning: true})
-}
-
-func driftReason(action drift.Action) string {
-	switch action {
-	case drift.Reverted:
-		return "DriftReverted"
-	case drift.Conflict:
-		return "DriftConflict"
-	case drift.Failed:
-		return "DriftRepairFailed"
-	default:
-		return "DriftDetected"
-	}
-}
 
 func (t *term) keepReporting() {
 	select {

@@ -46,6 +46,7 @@ type term struct {
 	end        context.CancelCauseFunc
 	tasks      gosync.WaitGroup
 
+	client    *cluster.Client
 	engine    *sync.Engine
 	store     *state.Store
 	ledger    *state.Ledger
@@ -130,13 +131,12 @@ func sharedID(id, owner, other string) error {
 		WithHint("give %s an id of its own in its environment.yaml", other)
 }
 
-func (t *term) startEngine(config *rest.Config) error {
+func (t *term) startEngine(config *rest.Config) (err error) {
 	if user := t.Identities[t.name]; user != "" {
 		config = rest.CopyConfig(config)
 		config.Impersonate = rest.ImpersonationConfig{UserName: user}
 	}
-	client, err := cluster.New(config, cluster.Options{Namespaces: t.Namespaces})
-	if err != nil {
+	if t.client, err = cluster.New(config, cluster.Options{Namespaces: t.Namespaces}); err != nil {
 		return err
 	}
 	log := t.Log
@@ -144,7 +144,7 @@ func (t *term) startEngine(config *rest.Config) error {
 		log = slog.New(slog.DiscardHandler)
 	}
 	t.engine = sync.New(sync.Config{
-		ID: t.id, Environment: t.name, Only: t.only, Cluster: client, Inputs: t.Inputs, Log: log,
+		ID: t.id, Environment: t.name, Only: t.only, Cluster: t.client, Inputs: t.Inputs, Log: log,
 		Previous: t.ledger.Releases(), Suspended: t.suspended, OnStatus: t.statusChanged, OnDrift: t.driftFound, OnRestored: t.restored,
 	})
 	if err := t.engine.Start(t.ctx); err != nil {

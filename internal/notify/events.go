@@ -25,6 +25,10 @@ type Event struct {
 	Reason  string
 	Message string
 	Warning bool
+	// Identify, if set, adds to Object what takes a request to learn. Flush calls it.
+	Identify func(context.Context, *corev1.ObjectReference)
+
+	time metav1.Time
 }
 
 // Events collects events and writes them in batches. It is safe for concurrent use.
@@ -33,7 +37,7 @@ type Events struct {
 	home   corev1.ObjectReference
 
 	mu      sync.Mutex
-	pending []*corev1.Event
+	pending []Event
 	counts  map[string]int // by reason, since the last flush
 }
 
@@ -50,14 +54,16 @@ func (e *Events) Add(event Event) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.counts[event.Reason]++; e.counts[event.Reason] <= eventsPerReason {
-		e.pending = append(e.pending, e.build(event))
+		event.time = metav1.Now()
+		e.pending = append(e.pending, event)
 	}
 }
 
 // Flush writes the events so far, and one more for each reason that had too many. Each is tried once.
 func (e *Events) Flush(ctx context.Context) error {
 	var last error
-	for _, event := range e.take() {
+	for _, pending := range e.take() {
+		event := e.build(ctx, pending)
 		_, err := e.client.Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{})
 		if (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)) && event.InvolvedObject != e.home {
 			event.Namespace, event.InvolvedObject = e.home.Namespace, e.home
@@ -73,14 +79,14 @@ func (e *Events) Flush(ctx context.Context) error {
 	return last
 }
 
-func (e *Events) take() []*corev1.Event {
+func (e *Events) take() []Event {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	batch := e.pending
 	for _, event := range e.pending {
 		if more := e.counts[event.Reason] - eventsPerReason; more > 0 {
 			message := fmt.Sprintf("%d more events with the reason %s were left out", more, event.Reason)
-			batch = append(batch, e.build(Event{Reason: event.Reason, Message: message, Warning: event.Type == corev1.EventTypeWarning}))
+			batch = append(batch, Event{Reason: event.Reason, Message: message, Warning: event.Warning, time: metav1.Now()})
 		}
 		delete(e.counts, event.Reason)
 	}
@@ -88,18 +94,19 @@ func (e *Events) take() []*corev1.Event {
 	return batch
 }
 
-func (e *Events) build(event Event) *corev1.Event {
+func (e *Events) build(ctx context.Context, event Event) *corev1.Event {
 	if event.Object.Namespace == "" {
 		event.Object = e.home
+	} else if event.Identify != nil {
+		event.Identify(ctx, &event.Object)
 	}
 	kind := corev1.EventTypeNormal
 	if event.Warning {
 		kind = corev1.EventTypeWarning
 	}
-	now := metav1.Now()
 	return &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: "kedge-", Namespace: event.Object.Namespace},
 		InvolvedObject: event.Object, Reason: event.Reason, Message: layout.Line(event.Message, 1000), Type: kind,
-		Source: corev1.EventSource{Component: "kedge"}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+		Source: corev1.EventSource{Component: "kedge"}, FirstTimestamp: event.time, LastTimestamp: event.time, Count: 1,
 	}
 }

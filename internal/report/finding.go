@@ -10,7 +10,7 @@ import (
 )
 
 // Describe gives a finding in a sentence, such as
-// "Deployment shop/web /spec/replicas changed by kubectl (stored 2, live 5): reverted".
+// "Deployment shop/web spec.replicas changed by kubectl (stored 2, live 5): reverted".
 func Describe(f drift.Finding) string {
 	text := f.Object.String()
 	if f.Field != "" {
