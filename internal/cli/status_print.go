@@ -11,7 +11,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"kedge/internal/layout"
 	"kedge/internal/state"
 	"kedge/internal/sync"
 )
@@ -73,7 +72,7 @@ func environmentNotes(env environmentStatus) string {
 		fmt.Fprintf(&notes, "%s: %s\n", env.Environment, env.Problems[problem])
 	}
 	for _, s := range env.Suspensions {
-		fmt.Fprintf(&notes, "%s: %s\n", s.Target(env.Environment), layout.Line(s.String(), 1000))
+		fmt.Fprintf(&notes, "%s: %s\n", s.Target(env.Environment), s)
 	}
 	for _, r := range env.Releases {
 		notes.WriteString(statusNotes(r.Status))

@@ -20,8 +20,6 @@ import (
 	"kedge/internal/sync"
 )
 
-const maxReason = 1000
-
 func newSuspendCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "suspend TARGET --reason TEXT",
@@ -46,8 +44,8 @@ status and in reports. When it ends, Git's state returns.`,
 			return err
 		}
 		s := suspension.Suspension{Release: target.Release, Reason: strings.TrimSpace(*reason), Since: now.UTC()}
-		if s.Reason == "" || len(s.Reason) > maxReason {
-			return usageError(cmd, fmt.Errorf("give a --reason, of at most %d bytes", maxReason))
+		if s.Reason == "" || len(s.Reason) > suspension.MaxReason {
+			return usageError(cmd, fmt.Errorf("give a --reason, of at most %d bytes", suspension.MaxReason))
 		}
 		if cmd.Flags().Changed("for") || cmd.Flags().Changed("until") {
 			if s.Until, err = suspensionEnd(now, *length, *until); err != nil {

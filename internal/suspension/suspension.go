@@ -6,7 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"kedge/internal/layout"
 )
+
+// MaxReason is the most bytes that a reason may have.
+const MaxReason = 1000
 
 // Suspension stops sync and repair for one release or a whole environment.
 type Suspension struct {
@@ -30,13 +35,13 @@ func (s Suspension) Target(environment string) string {
 // String reads as "suspended by ada until 2030-01-01T08:00:00Z: disk repair".
 func (s Suspension) String() string { return "suspended " + s.Note() }
 
-// Note says by whom, until when and why.
+// Note says in one line by whom, until when and why.
 func (s Suspension) Note() string {
 	until := ""
 	if !s.Until.IsZero() {
 		until = " until " + s.Until.UTC().Format(time.RFC3339)
 	}
-	return fmt.Sprintf("by %s%s: %s", s.By, until, s.Reason)
+	return layout.Line(fmt.Sprintf("by %s%s: %s", s.By, until, s.Reason), 2*MaxReason)
 }
 
 // List holds the suspensions of one environment, at most one for each target.

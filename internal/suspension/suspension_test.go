@@ -27,3 +27,10 @@ func TestAReleaseOutlastsItsEnvironmentsSuspension(t *testing.T) {
 		t.Errorf("after the freeze: %v, from %v", later, list)
 	}
 }
+
+func TestAReasonStaysOnItsLine(t *testing.T) {
+	s := suspension.Suspension{By: "ada", Reason: "disk\nprod/web: resumed\x1b[2J"}
+	if got, want := s.String(), "suspended by ada: disk prod/web: resumed [2J"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
