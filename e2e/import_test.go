@@ -45,7 +45,7 @@ func TestImportedReleasesAreAdoptedUnchanged(t *testing.T) {
 
 	s.contains(s.kedge("import", "prod", "-n", "$NS", "--dry-run"), "Would write 6 files")
 	out := s.kedge("import", "prod", "-n", "$NS")
-	s.contains(out, "$NS/web: app", "-> prod/web", "secret: secret.a", "$NS/gone: skipped: it is uninstalled", "revision 2 is failed")
+	s.contains(out, "$NS/web: app", "-> prod/web", "secret: secret.a", "$NS/gone: skipped: it is uninstalled", "revision 2 is failed", "only your own key")
 	s.lacks(out, "to do", importedPassword)
 	s.equal("writes to the cluster", len(s.writes(s.user)), 0)
 	s.equal("web's release.yaml", s.repo.Read("environments/prod/web/release.yaml"), "chart:\n  path: /charts/app\nnamespace: $NS\nadopt: true\n")
@@ -171,7 +171,7 @@ patches:
 `)
 	db := s.repo.Read(filepath.Join("environments/prod", s.ns+"-db", "release.yaml"))
 	s.contains(db, "repo: oci://registry.example.com/charts\n", "kustomize.images wasn't carried over", "may hold a secret")
-	s.lacks(db, "\nadopt:")
+	s.contains(db, "\nadopt: false\n")
 	s.contains(s.sopsDecrypt("environments/prod/web/secrets.yaml"), "fromSecret: x", importedPassword)
 	s.push()
 	s.lacks(out+s.repo.Git("show", "HEAD"), importedPassword, "repo-password", "patch-password")

@@ -21,9 +21,14 @@ const (
 	secretsFile = "secrets.yaml"
 )
 
-// releaseFile is release.yaml with the keys that only an import fills.
+// releaseFile is release.yaml as an import writes it.
 type releaseFile struct {
-	scaffold.Release `yaml:",inline"`
+	Chart     scaffold.Chart `yaml:"chart"`
+	Name      string         `yaml:"name,omitempty"`
+	Namespace string         `yaml:"namespace"`
+	DependsOn []string       `yaml:"dependsOn,omitempty,flow"`
+	// Adopt is written even if it is false, for the environment's default may be true.
+	Adopt bool `yaml:"adopt"`
 
 	Values    []string              `yaml:"values,omitempty,flow"`
 	Timeout   string                `yaml:"timeout,omitempty"`
@@ -55,7 +60,7 @@ type patch struct {
 // write returns the files of a release's folder.
 func (o Options) write(ctx context.Context, r *release, folders map[revision.Key]string) (scaffold.Files, error) {
 	dir := path.Join(o.Repository.Dir(o.Environment), r.Folder)
-	r.file.Release = scaffold.Release{Namespace: r.Namespace, Adopt: true, Chart: scaffold.Chart{Name: r.Chart, Version: r.Version}}
+	r.file = releaseFile{Namespace: r.Namespace, Adopt: true, Chart: scaffold.Chart{Name: r.Chart, Version: r.Version}}
 	if r.Name != r.Folder {
 		r.file.Name = r.Name
 	}
@@ -122,6 +127,8 @@ func (o Options) writeValues(r *release, dir string) (scaffold.Files, error) {
 				strings.Join(r.Secrets, ", "), secretsFile)
 		} else if files[path.Join(dir, secretsFile)], err = secrets.Encrypt(secret, recipients); err != nil {
 			return nil, err
+		} else if len(o.Recipients) == 0 && slices.Equal(recipients, o.OwnRecipients) {
+			r.note("only your own key opens %s; if the agent has another, add that to .sops.yaml and run sops updatekeys", secretsFile)
 		}
 	}
 	if base := path.Join("base", r.Folder); o.has(path.Join(o.Repository.Root, base)) {
