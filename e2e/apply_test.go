@@ -148,3 +148,16 @@ func TestShippedDefinitionsAreUpgradedAndNeverDowngraded(t *testing.T) {
 	s.kedge("sync", "prod")
 	s.exist(definition)
 }
+
+func TestAnImmutableFieldThatOnlyTheServerKnowsFailsAtOnceAndStaysGuarded(t *testing.T) {
+	s := newScenario(t)
+	definition := strings.ReplaceAll(widgets("size", "colour"), "size: {type: string}",
+		`size: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: it is immutable}]}`)
+	s.push(release("web", "objects: ["+definition+", "+widget("v1", "size: S, colour: red")+"]", "timeout: 1h"))
+	s.startAgent("prod")
+	s.kedge("sync", "prod")
+	s.push(release("web", "objects: ["+definition+", "+widget("v1", "size: L, colour: red")+"]", "timeout: 1h"))
+	s.contains(s.kedgeExits(1, "sync", "prod"), "Widget $NS/w: spec.size is immutable")
+	s.patch("widget.$NS.example.com/w", "kubectl-edit", "spec: {colour: blue}")
+	s.await("widget.$NS.example.com/w", ".spec.colour", "red")
+}

@@ -31,7 +31,11 @@ func isImmutable(cause metav1.StatusCause) bool {
 type Immutable struct {
 	ID     manifest.ID
 	Fields []string
+	answer error
 }
+
+// Unwrap returns the server's answer, without which the refusal would pass for a failure of the network.
+func (e *Immutable) Unwrap() error { return e.answer }
 
 func (e *Immutable) Error() string {
 	return fmt.Sprintf("%s: %s is immutable", e.ID, strings.Join(e.Fields, ", "))
@@ -43,7 +47,7 @@ func Explain(id manifest.ID, err error, judgement *ownership.Judgement) error {
 		return err
 	}
 	if fields := immutableFields(err, judgement); len(fields) > 0 {
-		refusal := &failure.Error{Stage: failure.API, Err: &Immutable{id, fields}, Temporary: true}
+		refusal := &failure.Error{Stage: failure.API, Err: &Immutable{id, fields, err}, Temporary: true}
 		if ownership.Indelible(id) {
 			return refusal.WithHint("keep the old value, or give the object a new name")
 		}
