@@ -161,3 +161,12 @@ func TestAnImmutableFieldThatOnlyTheServerKnowsFailsAtOnceAndStaysGuarded(t *tes
 	s.patch("widget.$NS.example.com/w", "kubectl-edit", "spec: {colour: blue}")
 	s.await("widget.$NS.example.com/w", ".spec.colour", "red")
 }
+
+func TestADefinitionKeepsTheNullsOfItsSchema(t *testing.T) {
+	s := newScenario(t)
+	definition := strings.ReplaceAll(widgets("size"), "size: {type: string}", "size: {type: string, nullable: true, enum: [S, null]}")
+	s.push(release("web", "objects: ['"+definition+"']"))
+	s.kedge("sync", "prod")
+	s.has("customresourcedefinition/widgets.$NS.example.com", ".spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.size.enum", `["S",null]`)
+	s.kedge("drift", "prod")
+}

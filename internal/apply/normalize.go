@@ -64,6 +64,9 @@ func dropNulls(value any, name string) any {
 			}
 		}
 	case []any:
+		if name == "enum" { // in a CRD, where it lets a nullable field be null
+			return value
+		}
 		for i, item := range typed {
 			if item == nil && (name == "args" || name == "command" || name == "apiGroups") {
 				typed[i] = ""
