@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -162,4 +163,17 @@ func TestADisownedReleaseIsHelmsForGood(t *testing.T) {
 	s.has("configmap/web", ".data", `{"stays":"changed"}`)
 	s.has("deployment/web", ".spec.template.spec.containers[0].image", "app:v2")
 	s.awaitRevision("web", 2, "deployed")
+}
+
+func TestWhatAdoptionLeavesIsNeitherRefusedNorShownAsAChange(t *testing.T) {
+	s := newScenario(t)
+	s.kubectl("create", "namespace", "$NS")
+	s.apply(strings.Replace(claim("data"), "spec: {", "spec: {selector: {matchLabels: {disk: old}}, ", 1))
+	s.kubectl("create", "configmap", "web", "--from-literal=a=old", "--from-literal=extra=mine")
+	s.push(release("web", "{config: {a: new}, objects: ["+claim("data")+"]}", "adopt: true", "wait: false"))
+	preview := s.kedgeExits(1, "diff", "prod")
+	s.contains(preview, "+ data.a: new")
+	s.lacks(preview, "data.extra", "selector")
+	s.kedge("sync", "prod")
+	s.has("persistentvolumeclaim/data", ".spec.selector.matchLabels.disk", "old")
 }

@@ -71,7 +71,7 @@ func immutableFields(err error, judgement *ownership.Judgement) []string {
 	}
 	// Of a StatefulSet or a claim the server only says that the spec changed.
 	if slices.Contains(fields, "spec") && judgement != nil {
-		if known := manifest.ImmutableChanges(judgement.Live, judgement.Undone()); len(known) > 0 {
+		if known := manifest.ImmutableChanges(judgement.Live, judgement.Wanted(ownership.WriteOptions{})); len(known) > 0 {
 			return known
 		}
 	}

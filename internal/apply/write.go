@@ -107,15 +107,15 @@ func Predict(ctx context.Context, client *cluster.Client, object Object, judgeme
 		return send(ctx, client, object, object.Unstructured(), dryRun)
 	}
 	// A dry run can't move fields between managers first, so where that is needed it sends the outcome whole.
-	undone := judgement.Undone()
+	wanted := judgement.Wanted(options)
 	if write := judgement.Write(options); write.Managers == nil {
 		predicted, err := send(ctx, client, object, write.Object, dryRun)
 		if options.Clear = forbiddenFields(err); judgement.Write(options).Managers == nil {
 			return predicted, err
 		}
 		for _, field := range options.Clear {
-			unstructured.RemoveNestedField(undone.Object, strings.Split(field, ".")...)
+			unstructured.RemoveNestedField(wanted.Object, strings.Split(field, ".")...)
 		}
 	}
-	return client.Update(ctx, object.Resource, object.ID, undone.Object, cluster.WriteOptions{DryRun: true})
+	return client.Update(ctx, object.Resource, object.ID, wanted.Object, cluster.WriteOptions{DryRun: true})
 }

@@ -8,10 +8,12 @@ import (
 
 // Undone returns the live object with its differences undone. Sent as a dry
 // run, it comes back as the server would store it, after defaults and admission.
-func (j *Judgement) Undone() *unstructured.Unstructured {
+func (j *Judgement) Undone() *unstructured.Unstructured { return j.undo(Difference.testable) }
+
+func (j *Judgement) undo(chosen func(Difference) bool) *unstructured.Unstructured {
 	undone := j.Live.DeepCopy()
 	for _, d := range j.Differences {
-		if d.testable() {
+		if chosen(d) {
 			assign(undone.Object, d.Path, d.Desired)
 		}
 	}

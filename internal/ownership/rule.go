@@ -76,7 +76,7 @@ var (
 // verdictOn is the table of who may write a field; the first row that fits decides.
 func verdictOn(d Difference, live *unstructured.Unstructured, terms Terms) Verdict {
 	kind := live.GroupVersionKind().GroupKind()
-	extra := d.Desired == nil && d.writer != nil
+	extra := d.extra()
 	switch {
 	case extra && kind == cluster.Secrets.GroupKind() && hasPrefix(d.Path, secretData):
 		return Verdict{Leave, "a key that was added to a Secret may be the only copy"}
@@ -104,6 +104,9 @@ func grew(d Difference) bool {
 	live, liveIsSize := quantity(d.Live)
 	return desiredIsSize && liveIsSize && live.Cmp(desired) > 0
 }
+
+// extra reports a field that another writer added.
+func (d Difference) extra() bool { return d.Desired == nil && d.writer != nil }
 
 // ByPerson reports a field that a person's tool wrote.
 func (d Difference) ByPerson() bool { return d.writer != nil && d.writer.role == person }

@@ -31,6 +31,11 @@ type WriteOptions struct {
 	Clear []string
 }
 
+// Wanted returns the live object as a write would leave it, if nothing were in conflict.
+func (j *Judgement) Wanted(options WriteOptions) *unstructured.Unstructured {
+	return j.undo(func(d Difference) bool { return d.Outcome != Leave && (!d.extra() || !options.KeepAdded) })
+}
+
 // Write plans the write.
 func (j *Judgement) Write(options WriteOptions) Write {
 	object := runtime.DeepCopyJSON(j.desired)
@@ -56,7 +61,7 @@ func (j *Judgement) Write(options WriteOptions) Write {
 		switch {
 		case d.Outcome != Revert:
 			omit(d.Path)
-		case d.Desired == nil && d.writer != nil && !options.KeepAdded:
+		case d.extra() && !options.KeepAdded:
 			remove(d.Path)
 		case d.Desired == nil && d.stillOwn && slices.ContainsFunc(all, func(m *manager) bool { return m.byHand() && m.touches(d.Path) }):
 			remove(d.Path) // a manual apply of the same value would keep it

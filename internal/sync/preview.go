@@ -174,7 +174,7 @@ func (p *plan) preview(ctx context.Context, out *Plan) error {
 		if err == nil {
 			change = predict(ctx, client, object, judgement, p.writeOptions())
 		} else if change.Refusal = err.Error(); judgement != nil {
-			change.After = judgement.Undone()
+			change.After = judgement.Wanted(p.writeOptions())
 		}
 		mutex.Lock()
 		defer mutex.Unlock()
@@ -189,7 +189,7 @@ func predict(ctx context.Context, client *cluster.Client, object apply.Object, j
 	predicted, err := apply.Predict(ctx, client, object, judgement, options)
 	if judgement != nil {
 		if change.Before, change.After = judgement.Live, predicted; err != nil {
-			change.After = judgement.Undone()
+			change.After = judgement.Wanted(options)
 		}
 	}
 	// A new object's namespace or kind may not exist yet, and a status update may have come between.

@@ -115,7 +115,7 @@ func (p *plan) doubtful(ctx context.Context, object apply.Object) bool {
 
 func (p *plan) vetLive(ctx context.Context, object apply.Object, live *unstructured.Unstructured) error {
 	judgement, err := p.judge(ctx, object, live)
-	if err != nil || len(manifest.ImmutableChanges(live, judgement.Undone())) == 0 {
+	if err != nil || len(manifest.ImmutableChanges(live, judgement.Wanted(p.writeOptions()))) == 0 {
 		return err
 	}
 	_, err = apply.Predict(ctx, p.unit.engine.Cluster, object, judgement, p.writeOptions())
