@@ -308,3 +308,26 @@ func TestNoFalseDrift(t *testing.T) {
 	s.kedge("sync", "prod", "--force")
 	s.has("validatingwebhookconfiguration/$NS", ".webhooks[0].clientConfig.caBundle", "Y2E=")
 }
+
+func TestAnAddedFieldThatIsImmutableHoldsUpNothing(t *testing.T) {
+	s := newScenario(t)
+	values := func(step string) files {
+		return release("db", "objects:\n  - "+claim("data, labels: {step: "+step+"}")+
+			"\n  - {apiVersion: v1, kind: ConfigMap, metadata: {name: sealed, labels: {step: "+step+"}}}", "wait: false")
+	}
+	s.push(values("one"))
+	s.kedge("sync", "prod")
+	// As when a volume is brought back from a backup.
+	s.kubectl("delete", "persistentvolumeclaim/data")
+	s.apply(strings.Replace(claim("data"), "spec: {", "spec: {volumeName: $NS-restored, ", 1))
+	s.patch("configmap/sealed", "kubectl-edit", "{immutable: true, metadata: {labels: {extra: x}}}")
+	s.kedge("sync", "prod")
+	s.contains(strings.Join(s.drifted("prod"), "\n"), "added immutable by kubectl-edit: left", "added spec.volumeName by kubectl-client-side-apply: left")
+	s.has("configmap/sealed", ".metadata.labels.extra", "")
+
+	s.push(values("two"))
+	s.kedge("sync", "prod")
+	s.has("persistentvolumeclaim/data", ".metadata.labels.step", "two")
+	s.has("persistentvolumeclaim/data", ".spec.volumeName", "$NS-restored")
+	s.has("configmap/sealed", ".metadata.labels.step", "two")
+}

@@ -19,6 +19,7 @@ var immutableFields = map[string][]string{
 	"Secret":    {"type"},
 	"PersistentVolumeClaim": {
 		"spec.accessModes", "spec.storageClassName", "spec.volumeMode", "spec.volumeName", "spec.selector", "spec.dataSource",
+		"spec.dataSourceRef",
 	},
 	"RoleBinding.rbac.authorization.k8s.io":         {"roleRef"},
 	"ClusterRoleBinding.rbac.authorization.k8s.io":  {"roleRef"},
@@ -28,16 +29,21 @@ var immutableFields = map[string][]string{
 	"CustomResourceDefinition.apiextensions.k8s.io": {"spec.scope"},
 }
 
+// ImmutableFields names the fields of an object that Kubernetes is known not to update.
+func ImmutableFields(object *unstructured.Unstructured) []string {
+	fields := immutableFields[object.GroupVersionKind().GroupKind().String()]
+	if sealed, _, _ := unstructured.NestedBool(object.Object, "immutable"); sealed {
+		return append([]string{"data", "stringData", "binaryData", "immutable"}, fields...)
+	}
+	return fields
+}
+
 // ImmutableChanges names the fields that differ between two versions of an
 // object and that Kubernetes is known not to update. Only the API server can
 // say for sure, since a field may have been set to its default.
 func ImmutableChanges(before, after *unstructured.Unstructured) []string {
-	fields := immutableFields[after.GroupVersionKind().GroupKind().String()]
-	if sealed, _, _ := unstructured.NestedBool(before.Object, "immutable"); sealed {
-		fields = append([]string{"data", "stringData", "binaryData", "immutable"}, fields...)
-	}
 	var changed []string
-	for _, field := range fields {
+	for _, field := range ImmutableFields(before) {
 		path := strings.Split(field, ".")
 		was, _, _ := unstructured.NestedFieldNoCopy(before.Object, path...)
 		is, _, _ := unstructured.NestedFieldNoCopy(after.Object, path...)

@@ -20,6 +20,9 @@ func fieldPath(names ...string) Path {
 	return path
 }
 
+// dottedPath reads a field's name as the server gives it, such as spec.strategy.
+func dottedPath(field string) Path { return fieldPath(strings.Split(field, ".")...) }
+
 func extend(path Path, element fieldpath.PathElement) Path { return append(slices.Clip(path), element) }
 
 func hasPrefix(path, prefix Path) bool {

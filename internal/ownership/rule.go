@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"kedge/internal/cluster"
+	"kedge/internal/manifest"
 )
 
 // Outcome is what may be done about a difference.
@@ -88,6 +89,8 @@ func verdictOn(d Difference, live *unstructured.Unstructured, terms Terms) Verdi
 		return Verdict{Leave, "it dates from before adoption"}
 	case extra && d.inForeignItem:
 		return Verdict{Leave, "it is part of an item that a controller added"}
+	case extra && isImmutable(d.Path, live):
+		return Verdict{Leave, "it is immutable"}
 	case d.ByPerson():
 		return Verdict{Outcome: Revert}
 	case d.writer != nil && d.writer.role == applier:
@@ -97,6 +100,10 @@ func verdictOn(d Difference, live *unstructured.Unstructured, terms Terms) Verdi
 	default:
 		return Verdict{Outcome: Revert}
 	}
+}
+
+func isImmutable(path Path, live *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(manifest.ImmutableFields(live), func(field string) bool { return hasPrefix(path, dottedPath(field)) })
 }
 
 func grew(d Difference) bool {

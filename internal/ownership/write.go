@@ -3,7 +3,6 @@ package ownership
 import (
 	"reflect"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -71,7 +70,7 @@ func (j *Judgement) Write(options WriteOptions) Write {
 		remove(fieldPath("metadata", "labels", KeptLabel))
 	}
 	for _, field := range options.Clear {
-		if path := fieldPath(strings.Split(field, ".")...); j.isDefaulted(path) {
+		if path := dottedPath(field); j.isDefaulted(path) {
 			remove(path)
 		}
 	}
