@@ -331,3 +331,27 @@ func TestAnAddedFieldThatIsImmutableHoldsUpNothing(t *testing.T) {
 	s.has("persistentvolumeclaim/data", ".spec.volumeName", "$NS-restored")
 	s.has("configmap/sealed", ".metadata.labels.step", "two")
 }
+
+func TestAnEmptyMapThatWasRemovedIsDrift(t *testing.T) {
+	s := newScenario(t)
+	s.push(release("web", "objects:\n  - "+strings.ReplaceAll(widgets("selfSigned", "size"), "selfSigned: {type: string}", "selfSigned: {type: object}")+
+		"\n  - "+widget("v1", "size: S, selfSigned: {}")+
+		strings.Replace(deployment("web", "", "resources: {limits: {}},"), "containers:", "nodeSelector: {}, containers:", 1)))
+	s.kedge("sync", "prod")
+	s.patch("widget.$NS.example.com/w", "kubectl-edit", "spec: {selfSigned: null}")
+	s.kubectl("rollout", "restart", "deployment/web")
+	s.equal("drift", s.drifted("prod"), "[removed spec.selfSigned by unknown: reported]")
+	s.kedge("sync", "prod")
+	s.has("widget.$NS.example.com/w", ".spec.selfSigned", "{}")
+}
+
+func TestAVariableThatIsAppendedToOverrideAnotherIsDrift(t *testing.T) {
+	s := newScenario(t)
+	s.push(release("web", "objects:"+deployment("web", "", "env: [{name: A, value: a}, {name: B, value: b}],")))
+	s.kedge("sync", "prod")
+	s.kubectl("patch", "deployment/web", "--type=json", `--patch=[{"op": "add", "path": "/spec/template/spec/containers/0/env/-", "value": {"name": "A", "value": "mine"}}]`)
+	s.equal("drift", s.drifted("prod"), "[changed spec.template.spec.containers[name=app].env[name=A] by kubectl-patch: reported]")
+	s.kedge("sync", "prod")
+	s.has("deployment/web", ".spec.template.spec.containers[0].env", `[{"name":"A","value":"a"},{"name":"B","value":"b"}]`)
+	s.equal("drift", s.drifted("prod"), "[]")
+}

@@ -75,6 +75,9 @@ func (c *comparison) rendered(path Path, desired, live any, managed *fieldpath.S
 	case isList && liveIsList && !writtenWhole:
 		for _, item := range items {
 			element, _ := elementFor(item, managed)
+			if c.repeated(extend(path, element), item, live.([]any)) {
+				continue
+			}
 			liveItem, _ := child(live, element)
 			c.rendered(extend(path, element), item, liveItem, managed.WithPrefix(element))
 		}
@@ -83,13 +86,30 @@ func (c *comparison) rendered(path Path, desired, live any, managed *fieldpath.S
 	}
 }
 
+// repeated finds a second item that a person gave a rendered one's key, such as a variable that overrides it.
+func (c *comparison) repeated(path Path, desired any, live []any) bool {
+	writer, key := c.managers.writerOf(path), path[len(path)-1]
+	if writer == nil || writer.role != person {
+		return false
+	}
+	later := live[indexOf(live, key)+1:]
+	at := indexOf(later, key)
+	if at >= 0 {
+		c.found = append(c.found, Difference{Path: path, Field: describe(path), Desired: desired, Live: later[at], writer: writer})
+	}
+	return at >= 0
+}
+
 func (c *comparison) heldWhole(path Path) bool {
 	return slices.ContainsFunc(c.managers, func(m *manager) bool { return m.fields.Has(path) })
 }
 
 func (c *comparison) leaf(path Path, desired, live any) {
 	stillOwn := c.own.touches(path)
-	if equal(desired, live) || live == nil && isEmpty(desired) || stillOwn && storedAs(desired, live, path) {
+	// An empty map that the server didn't keep is still kedge's; one that was removed is not.
+	_, isMap := desired.(map[string]any)
+	unkept := live == nil && isEmpty(desired) && (!isMap || stillOwn || c.own == nil)
+	if equal(desired, live) || unkept || stillOwn && storedAs(desired, live, path) {
 		return
 	}
 	c.found = append(c.found, Difference{
