@@ -355,3 +355,22 @@ func TestAVariableThatIsAppendedToOverrideAnotherIsDrift(t *testing.T) {
 	s.has("deployment/web", ".spec.template.spec.containers[0].env", `[{"name":"A","value":"a"},{"name":"B","value":"b"}]`)
 	s.equal("drift", s.drifted("prod"), "[]")
 }
+
+func TestAKeyThatAControllerAddsIsReportedUnlessTheSecretIsThereToBeFilled(t *testing.T) {
+	s := newScenario(t)
+	values := func(value string) files {
+		return release("web", "{secret: {a: "+value+"}, objects: [{apiVersion: v1, kind: Secret, metadata: {name: empty}}]}")
+	}
+	s.push(values("one"))
+	s.startAgent("prod")
+	s.kedge("sync", "prod")
+	s.patch("secret/empty", "cert-controller", "stringData: {added: x}")
+	s.patch("secret/web", "rotator", "{stringData: {added: x}, metadata: {finalizers: [example.com/hold]}}")
+	s.equal("drift", s.drifted("prod"), "[added data.added by rotator: left]")
+
+	s.push(values("two"))
+	s.kedge("sync", "prod")
+	s.has("secret/web", ".data.added", "eA==")
+	s.eventually("the finding is still open", func() bool { return s.statusOf("web").Drift == 1 })
+	s.patch("secret/web", "rotator", "metadata: {finalizers: null}")
+}

@@ -124,7 +124,8 @@ func (g *Guard) Applied(object apply.Object, live *unstructured.Unstructured) {
 		guarded.last, guarded.seen = state.Health, true
 	}
 	// An apply settles the rendered fields, but not what others added or hold.
-	if !state.People && !state.Appliers && object.ID.Kind != cluster.Claims.Kind {
+	mayHaveKeys := state.Controllers && object.ID.Kind == cluster.Secrets.Kind
+	if !state.People && !state.Appliers && !mayHaveKeys && object.ID.Kind != cluster.Claims.Kind {
 		guarded.judged = g.sightOf(object.ID, state)
 	}
 }

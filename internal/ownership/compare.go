@@ -4,9 +4,12 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	"kedge/internal/cluster"
 )
 
 // Difference is a field in which a live object departs from the desired one.
@@ -43,9 +46,16 @@ func compare(desired, live map[string]any, all managers) []Difference {
 	for _, m := range all {
 		if m.byHand() {
 			c.added(nil, desired, live, m, m.fields)
+		} else if m.role != kedge && rendersKeys(desired) {
+			c.added(secretData, desired["data"], live["data"], m, below(m.fields, secretData))
 		}
 	}
 	return c.found
+}
+
+// rendersKeys reports a Secret with data of the chart's. One without, like a token, is there for a controller to fill.
+func rendersKeys(desired map[string]any) bool {
+	return desired["kind"] == cluster.Secrets.Kind && !isEmpty(desired["data"]) && desired["type"] != string(corev1.SecretTypeServiceAccountToken)
 }
 
 // Fields that say nothing about what runs, or that are no drift by rule.
@@ -147,7 +157,7 @@ func (c *comparison) added(path Path, desired, live any, m *manager, held *field
 
 func (c *comparison) add(path Path, live any, m *manager, inForeignItem bool) {
 	// A controller that holds the same value wants it there too.
-	if slices.ContainsFunc(c.managers, func(other *manager) bool { return other.role == applier && other.fields.Has(path) }) {
+	if slices.ContainsFunc(c.managers, func(other *manager) bool { return other != m && other.role == applier && other.fields.Has(path) }) {
 		return
 	}
 	d := Difference{Path: path, Field: describe(path), Live: live, inForeignItem: inForeignItem, stillOwn: m.role == kedge}

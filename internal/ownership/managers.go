@@ -86,6 +86,8 @@ type Company struct {
 	People bool
 	// Appliers says that another system uses server-side apply on the object.
 	Appliers bool
+	// Controllers says that any other system writes it.
+	Controllers bool
 	// Names changes when a writer comes or goes.
 	Names string
 }
@@ -105,6 +107,7 @@ func CompanyOf(live *unstructured.Unstructured) Company {
 		role := roleOf(name, metav1.ManagedFieldsOperationType(operation))
 		company.People = company.People || role == person || role == inherited
 		company.Appliers = company.Appliers || role == applier
+		company.Controllers = company.Controllers || role == controller
 		company.Names += name + "/" + operation + " "
 	}
 	return company

@@ -25,8 +25,8 @@ type State struct {
 	Health health.Health
 	// Release is the last one that the object was marked with.
 	Release revision.Key
-	// People and Appliers are as in ownership.Company.
-	People, Appliers bool
+	// People, Appliers and Controllers are as in ownership.Company.
+	People, Appliers, Controllers bool
 	// Gone says that the object was deleted or lost its label. The rest is then how it ended.
 	Gone bool
 	// Missed says that it went while no watch was open, so that how it ended is unknown.
@@ -53,6 +53,6 @@ func StateOf(live *unstructured.Unstructured) State {
 	_ = json.NewEncoder(&hash).Encode(content) // it was decoded from JSON
 	return State{
 		UID: live.GetUID(), Version: cluster.VersionOf(live), Hash: hash.Sum64(), Health: health.Of(live),
-		Release: ownership.OwnerOf(live).Release, People: company.People, Appliers: company.Appliers,
+		Release: ownership.OwnerOf(live).Release, People: company.People, Appliers: company.Appliers, Controllers: company.Controllers,
 	}
 }
