@@ -38,7 +38,8 @@ func (h Health) Good() bool { return h.Phase == Ready || h.Phase == Finished }
 func (h Health) Ended() bool { return h.Phase == Finished || h.Phase == Failed }
 
 // Of judges an object by its status. It follows kstatus, except that a Job is
-// ready only when it has finished, a failed Pod never is, and a claim need not be bound before it is used.
+// ready only when it has finished, a failed Pod never is, a claim need not be bound before it is used,
+// and pods that are updated only on deletion may be old.
 func Of(object *unstructured.Unstructured) Health {
 	paused, _, _ := unstructured.NestedBool(object.Object, "spec", "paused")
 	switch object.GroupVersionKind().GroupKind().String() {
@@ -54,6 +55,10 @@ func Of(object *unstructured.Unstructured) Health {
 	case "Deployment.apps":
 		if paused {
 			return Health{Phase: Ready}
+		}
+	case "DaemonSet.apps":
+		if text(object.Object, "spec", "updateStrategy", "type") == "OnDelete" {
+			object = asUpdated(object)
 		}
 	case "PersistentVolumeClaim":
 		if awaitsPod(object) {
@@ -71,6 +76,15 @@ func Of(object *unstructured.Unstructured) Health {
 	default:
 		return Health{Progressing, result.Message}
 	}
+}
+
+// asUpdated counts a DaemonSet's old pods as new ones, for when only a person will replace them.
+func asUpdated(daemonSet *unstructured.Unstructured) *unstructured.Unstructured {
+	updated := daemonSet.DeepCopy()
+	if status, has := updated.Object["status"].(map[string]any); has {
+		status["updatedNumberScheduled"] = status["desiredNumberScheduled"]
+	}
+	return updated
 }
 
 // awaitsPod reports a claim for which no volume has been ordered. Most classes
