@@ -23,7 +23,7 @@ import (
 const minGenerated = 8
 
 // reuseGenerated keeps the passwords in the Secrets that a release takes up,
-// after it was removed, from another release or by adoption, where the chart would generate new ones.
+// after it was removed, from a failed install, from another release or by adoption, where the chart would generate new ones.
 // A value counts as generated if a second render gives another.
 func (u *unit) reuseGenerated(ctx context.Context, next revision.Revision, resolved *inputs.Inputs, result *render.Result, catalog *cluster.Catalog) (*render.Result, error) {
 	rendered, err := u.secretsIn(result, catalog, next.Operation == revision.Install)
@@ -32,7 +32,7 @@ func (u *unit) reuseGenerated(ctx context.Context, next revision.Revision, resol
 	}
 	live := map[manifest.ID]map[string]string{}
 	for id := range rendered {
-		if _, guarded := u.guard.Object(id); guarded {
+		if _, guarded := u.guard.Object(id); guarded && next.Operation != revision.Install {
 			continue
 		}
 		if !u.engine.site.Watches.State(cluster.Secrets, id).Exists() && !u.order.round.census.MayExist(ctx, cluster.Secrets, id.Namespace, id.Name) {
@@ -57,16 +57,40 @@ func (u *unit) reuseGenerated(ctx context.Context, next revision.Revision, resol
 	if err != nil {
 		return nil, err
 	}
-	replacements := map[string]string{}
-	for id, data := range live {
-		for key, value := range rendered[id] {
+	return replaceIn(result, replacements(rendered, second, live))
+}
+
+// replacements maps what a first render generated to its live value. A value that
+// only embeds such a one, like a URL with a password, keeps the rest as it is rendered.
+func replacements(first, second, live map[manifest.ID]map[string]string) map[string]string {
+	type generated struct {
+		first, second, live string
+		isLive              bool
+	}
+	var all []generated
+	for id, data := range first {
+		for key, value := range data {
 			// A certificate is left to be renewed, since the one that signed it may be in no Secret.
-			if old, had := data[key]; had && value != second[id][key] && !strings.Contains(value, "-----BEGIN") {
-				replacements[value] = old
+			if value != second[id][key] && !strings.Contains(value, "-----BEGIN") {
+				old, had := live[id][key]
+				all = append(all, generated{value, second[id][key], old, had})
 			}
 		}
 	}
-	return replaceIn(result, replacements)
+	slices.SortFunc(all, func(a, b generated) int { return cmp.Compare(len(a.first), len(b.first)) })
+	found := map[string]string{}
+	var toSecond, toLive []string
+	for _, each := range all {
+		switch {
+		case strings.NewReplacer(toSecond...).Replace(each.first) == each.second:
+			found[each.first] = strings.NewReplacer(toLive...).Replace(each.first)
+		case each.isLive:
+			if found[each.first] = each.live; len(each.first) >= minGenerated {
+				toSecond, toLive = append(toSecond, each.first, each.second), append(toLive, each.first, each.live)
+			}
+		}
+	}
+	return found
 }
 
 // secretsIn returns the data of the rendered Secrets, with those among the hooks if asked.
