@@ -64,6 +64,25 @@ func (u *unit) refuseUnless(ctx context.Context, err error) error {
 
 // prepare makes every check that can be made before the first write.
 func (u *unit) prepare(ctx context.Context, s situation, resolved *inputs.Inputs) (*candidate, *plan, error) {
+	c, p, err := u.draft(ctx, s, resolved)
+	if err != nil {
+		return nil, nil, err
+	}
+	adopts, err := p.vet(ctx)
+	if err == nil && adopts && s.settings.Adopt && len(s.history) == 0 {
+		err = u.freeOfFlux(ctx)
+	}
+	if err == nil {
+		err = u.vetHooks(ctx, c, s.settings)
+	}
+	if err == nil && len(c.shipped) > 0 { // they are written before the revision, so its size must be known now
+		_, err = revision.Encode(c.Revision, c.content)
+	}
+	return c, p, err
+}
+
+// draft renders the next revision and plans its rollout, for a sync or a preview of one.
+func (u *unit) draft(ctx context.Context, s situation, resolved *inputs.Inputs) (*candidate, *plan, error) {
 	if err := u.mayAdopt(ctx, s); err != nil {
 		return nil, nil, err
 	}
@@ -80,18 +99,7 @@ func (u *unit) prepare(ctx context.Context, s situation, resolved *inputs.Inputs
 			return nil, nil, err
 		}
 	}
-	p := u.plan(s.settings, c.objects, c.content.Leftovers)
-	adopts, err := p.vet(ctx)
-	if err == nil && adopts && s.settings.Adopt && len(s.history) == 0 {
-		err = u.freeOfFlux(ctx)
-	}
-	if err == nil {
-		err = u.vetHooks(ctx, c, s.settings)
-	}
-	if err == nil && len(c.shipped) > 0 { // they are written before the revision, so its size must be known now
-		_, err = revision.Encode(c.Revision, c.content)
-	}
-	return c, p, err
+	return c, u.plan(s.settings, c.objects, c.content.Leftovers), nil
 }
 
 // begin stores a new revision, and only then acts on it.
@@ -130,11 +138,7 @@ func (u *unit) begin(ctx context.Context, s situation, r revision.Revision, cont
 
 // resume carries on with the latest revision, from what is stored alone.
 func (u *unit) resume(ctx context.Context, s situation) error {
-	content, err := u.content(ctx, s.own)
-	if err != nil {
-		return err
-	}
-	objects, err := u.placeAnew(ctx, content)
+	content, objects, err := u.reopen(ctx, s.own)
 	if err != nil {
 		return err
 	}
@@ -143,15 +147,20 @@ func (u *unit) resume(ctx context.Context, s situation) error {
 	return u.rollOut(ctx, &rollout{Revision: s.own, content: content, plan: u.plan(s.settings, objects, content.Leftovers), resumed: true})
 }
 
-// placeAnew readies a stored revision for a rollout, in which it may define kinds.
-func (u *unit) placeAnew(ctx context.Context, content *revision.Content) ([]apply.Object, error) {
+// reopen readies a stored revision for a rollout, in which it may define kinds.
+func (u *unit) reopen(ctx context.Context, r revision.Revision) (*revision.Content, []apply.Object, error) {
+	content, err := u.content(ctx, r)
+	if err != nil {
+		return nil, nil, err
+	}
 	catalog, err := u.engine.Cluster.CatalogSince(ctx, time.Now().Add(-time.Second))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	rendered, err := manifest.Parse(content.Manifest)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return apply.Place(rendered, catalog.With(crds.Defined(rendered)), u.owner)
+	objects, err := apply.Place(rendered, catalog.With(crds.Defined(rendered)), u.owner)
+	return content, objects, err
 }

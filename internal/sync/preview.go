@@ -81,15 +81,11 @@ func (u *unit) preview(ctx context.Context, out *Plan) error {
 	case s.wantsRevision():
 		return u.previewRevision(ctx, s, resolved, out)
 	case !s.own.Applied:
-		content, err := u.content(ctx, s.own)
+		content, objects, err := u.reopen(ctx, s.own)
 		if err != nil {
 			return err
 		}
-		objects, err := u.placeAnew(ctx, content)
-		if err != nil {
-			return err
-		}
-		return u.plan(s.settings, objects, content.Leftovers).preview(ctx, out)
+		return u.plan(s.settings, objects, content.Leftovers).previewRollout(ctx, content, out)
 	case s.settings.Drift.Mode == environment.DriftRevert:
 		objects := slices.DeleteFunc(u.guard.Objects(), func(object apply.Object) bool { return u.guard.RanToEnd(object.ID) })
 		return u.plan(s.settings, objects, nil).preview(ctx, out)
@@ -109,14 +105,11 @@ func (u *unit) previewUninstall(ctx context.Context, s situation, out *Plan) err
 	if err != nil {
 		return err
 	}
-	return u.previewRemoval(ctx, ids, out)
+	return u.previewRemoval(ctx, apply.Removal{IDs: ids, Uninstall: true}, out)
 }
 
 func (u *unit) previewRevision(ctx context.Context, s situation, resolved *inputs.Inputs, out *Plan) error {
-	if err := u.mayAdopt(ctx, s); err != nil {
-		return err
-	}
-	c, err := u.propose(ctx, s, resolved)
+	c, p, err := u.draft(ctx, s, resolved)
 	if err != nil {
 		return err
 	}
@@ -131,14 +124,14 @@ func (u *unit) previewRevision(ctx context.Context, s situation, resolved *input
 			out.Changes = append(out.Changes, predict(ctx, u.engine.Cluster, *step.Object, step.Judgement, ownership.WriteOptions{KeepAdded: true}))
 		}
 	}
-	leftovers, err := u.leftovers(ctx, c.objects)
-	if err != nil {
+	return p.previewRollout(ctx, c.content, out)
+}
+
+func (p *plan) previewRollout(ctx context.Context, content *revision.Content, out *Plan) error {
+	if err := p.preview(ctx, out); err != nil {
 		return err
 	}
-	if err := u.plan(s.settings, c.objects, leftovers).preview(ctx, out); err != nil {
-		return err
-	}
-	return u.previewRemoval(ctx, leftovers, out)
+	return p.unit.previewRemoval(ctx, p.pruning(content), out)
 }
 
 func (p *Plan) addHooks(all []*releasev1.Hook, operation revision.Operation, settings revision.Settings) {
@@ -147,8 +140,9 @@ func (p *Plan) addHooks(all []*releasev1.Hook, operation revision.Operation, set
 	}
 }
 
-func (u *unit) previewRemoval(ctx context.Context, ids []manifest.ID, out *Plan) error {
-	unwanted, err := u.planRemoval(ctx, u.withoutWanted(ctx, ids), out.Uninstall)
+func (u *unit) previewRemoval(ctx context.Context, removal apply.Removal, out *Plan) error {
+	removal.IDs = u.withoutWanted(ctx, removal.IDs)
+	unwanted, err := u.planRemoval(ctx, removal)
 	for _, each := range unwanted {
 		out.Changes = append(out.Changes, Change{ID: each.ID, Before: each.Live, Kept: each.Kept != ""})
 	}

@@ -8,25 +8,28 @@ import (
 
 	"kedge/internal/apply"
 	"kedge/internal/manifest"
+	"kedge/internal/revision"
 )
 
-func (u *unit) planRemoval(ctx context.Context, ids []manifest.ID, uninstall bool) ([]apply.Unwanted, error) {
-	if len(ids) == 0 {
+// planRemoval plans a removal in the release's name.
+func (u *unit) planRemoval(ctx context.Context, removal apply.Removal) ([]apply.Unwanted, error) {
+	if len(removal.IDs) == 0 {
 		return nil, nil
 	}
 	catalog, err := u.engine.Cluster.CatalogSince(ctx, u.order.round.began)
 	if err != nil {
 		return nil, err
 	}
-	return apply.Removal{Owner: u.owner, IDs: ids, Uninstall: uninstall}.Plan(ctx, u.engine.Cluster, catalog)
+	removal.Owner = u.owner
+	return removal.Plan(ctx, u.engine.Cluster, catalog)
 }
 
 // letGo plans the removal of objects in reverse order, and marks those that stay.
-func (u *unit) letGo(ctx context.Context, ids []manifest.ID, uninstall bool) ([]apply.Unwanted, error) {
-	u.guard.Drop(ids...)
-	ids = u.withoutWanted(ctx, ids)
-	slices.Reverse(ids)
-	unwanted, err := u.planRemoval(ctx, ids, uninstall)
+func (u *unit) letGo(ctx context.Context, removal apply.Removal) ([]apply.Unwanted, error) {
+	u.guard.Drop(removal.IDs...)
+	removal.IDs = u.withoutWanted(ctx, removal.IDs)
+	slices.Reverse(removal.IDs)
+	unwanted, err := u.planRemoval(ctx, removal)
 	if err != nil {
 		return nil, err
 	}
@@ -39,13 +42,17 @@ func (u *unit) letGo(ctx context.Context, ids []manifest.ID, uninstall bool) ([]
 	return slices.DeleteFunc(unwanted, func(each apply.Unwanted) bool { return each.Kept != "" }), err
 }
 
-// prune deletes what earlier revisions rendered and this one doesn't, not even as a hook.
-func (r *rollout) prune(ctx context.Context) error {
-	ids := slices.DeleteFunc(slices.Clone(r.content.Leftovers), func(id manifest.ID) bool {
-		return slices.ContainsFunc(r.content.Hooks, func(hook *releasev1.Hook) bool { return hook.Kind == id.Kind && hook.Name == id.Name })
+// pruning is the removal of what earlier revisions rendered and this one doesn't, not even as a hook.
+func (p *plan) pruning(content *revision.Content) apply.Removal {
+	ids := slices.DeleteFunc(slices.Clone(content.Leftovers), func(id manifest.ID) bool {
+		return slices.ContainsFunc(content.Hooks, func(hook *releasev1.Hook) bool { return hook.Kind == id.Kind && hook.Name == id.Name })
 	})
+	return apply.Removal{IDs: ids}
+}
+
+func (r *rollout) prune(ctx context.Context) error {
 	r.unit.guard.Drop(r.content.Leftovers...)
-	unwanted, err := r.unit.letGo(ctx, ids, false)
+	unwanted, err := r.unit.letGo(ctx, r.pruning(r.content))
 	if err != nil {
 		return err
 	}

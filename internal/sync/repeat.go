@@ -33,11 +33,7 @@ func rejectionOf(failed revision.Revision) *revision.Rejection {
 
 // repeat makes a new revision of an earlier one's content, with no render.
 func (u *unit) repeat(ctx context.Context, s situation, source revision.Revision, operation revision.Operation, rejected *revision.Rejection) error {
-	content, err := u.content(ctx, source)
-	if err != nil {
-		return err
-	}
-	objects, err := u.placeAnew(ctx, content)
+	content, objects, err := u.reopen(ctx, source)
 	if err != nil {
 		return err
 	}

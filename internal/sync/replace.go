@@ -17,7 +17,7 @@ import (
 // replace deletes an object and makes it anew, if no data goes with it.
 func (p *plan) replace(ctx context.Context, object apply.Object) (*unstructured.Unstructured, error) {
 	client := p.unit.engine.Cluster
-	unwanted, err := p.unit.planRemoval(ctx, []manifest.ID{object.ID}, false)
+	unwanted, err := p.unit.planRemoval(ctx, apply.Removal{IDs: []manifest.ID{object.ID}})
 	if err != nil {
 		return nil, err
 	}

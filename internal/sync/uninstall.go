@@ -97,7 +97,7 @@ func (r *rollout) dismantle(ctx context.Context) error {
 
 // deleteAll deletes the custom resources first, while the operator that finalizes them still runs.
 func (r *rollout) deleteAll(ctx context.Context) error {
-	unwanted, err := r.unit.letGo(ctx, r.content.Leftovers, true)
+	unwanted, err := r.unit.letGo(ctx, apply.Removal{IDs: r.content.Leftovers, Uninstall: true})
 	if err != nil {
 		return err
 	}
