@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/base64"
+	"strings"
 	"testing"
 )
 
@@ -52,4 +53,39 @@ objects:
 	s.equal("the password", s.secretValue("db", "password"), password)
 	s.equal("the URL", s.secretValue("db", "url"), "db://app:"+password+"@new")
 	s.equal("the new key", s.secretValue("db", "added"), "password="+password)
+}
+
+func TestAGeneratedPasswordIsNotPrunedWhileItsVolumeStays(t *testing.T) {
+	s := newScenario(t)
+	database := statefulSet("db", "Retain")
+	s.push(release("db", "secret: {token: known-to-git}"+randomSecret+database), release("cache", randomSecret))
+	s.kedge("sync", "prod")
+	password := s.secretValue("db-generated", "password")
+
+	s.push(release("db", "objects:"+database), release("cache", ""))
+	s.contains(s.kedgeExits(0, "sync", "prod"), "Secret $NS/db-generated")
+	s.gone("secret/db", "secret/cache-generated")
+
+	s.push(release("db", randomSecret+database))
+	s.kedge("sync", "prod")
+	s.equal("the password", s.secretValue("db-generated", "password"), password)
+}
+
+func TestAHookThatOwnsAVolumeIsNeverDeleted(t *testing.T) {
+	s := newScenario(t)
+	values := func(image, policy string) files {
+		return release("db", "objects:"+strings.NewReplacer("db:v1", image, "metadata: {name: db}",
+			`metadata: {name: db, annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/hook-delete-policy: `+policy+`}}`,
+		).Replace(statefulSet("db", "Delete")))
+	}
+	s.push(values("db:v1", "before-hook-creation"))
+	s.kedge("sync", "prod")
+	uid := s.get("statefulset/db", ".metadata.uid")
+	s.push(values("db:v2", "before-hook-creation"))
+	s.kedge("sync", "prod")
+	s.has("statefulset/db", ".metadata.uid", uid)
+	s.has("statefulset/db", ".spec.template.spec.containers[0].image", "db:v2")
+	s.push(values("db:v2", "hook-succeeded"))
+	s.kedge("sync", "prod")
+	s.has("statefulset/db", ".metadata.uid", uid)
 }

@@ -132,3 +132,15 @@ func TestTheDeletionBrake(t *testing.T) {
 	s.kedgeExits(1, "sync", "prod")
 	s.exist("configmap/f", "configmap/renamed")
 }
+
+func TestTheOwnerOfANamespaceStays(t *testing.T) {
+	s := newScenario(t)
+	s.push(release("tenant", "objects: ["+widget("v1", "size: S")+", "+strings.Replace(widgets("size"), "Namespaced", "Cluster", 1)+"]"), release("other", ""))
+	s.kedge("sync", "prod")
+	s.apply(fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: $NS-tenant, ownerReferences: [{apiVersion: $NS.example.com/v1, kind: Widget, name: w, uid: %s}]}}`,
+		s.get("widget.$NS.example.com/w", ".metadata.uid")))
+	s.apply(claim("data, namespace: $NS-tenant"), "--namespace=$NS-tenant")
+	s.push(removed("tenant"))
+	s.contains(s.kedgeExits(0, "sync", "prod"), "w (deleting it would delete a volume)")
+	s.exist("widget.$NS.example.com/w")
+}

@@ -30,6 +30,19 @@ type Storage struct {
 	Owners map[types.UID]bool
 	// Stays says that the release leaves a claim behind.
 	Stays bool
+	// Passwords are Secrets that Git couldn't bring back, of a release that goes on with its volumes.
+	Passwords map[types.UID]bool
+}
+
+// GoesWith reports whether deleting a live object would delete a volume.
+func (s Storage) GoesWith(live *unstructured.Unstructured) bool {
+	policy, _, _ := unstructured.NestedString(live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+	return s.Owners[live.GetUID()] || policy == "Delete" && usesVolume(live.Object)
+}
+
+// HasStorage reports a volume, a claim, or an object that names one.
+func HasStorage(object *unstructured.Unstructured) bool {
+	return holdsData(manifest.IDOf(object)) || usesVolume(object.Object["spec"])
 }
 
 // Keep returns, of live objects that a release no longer wants, those that must stay, each with the reason.
@@ -37,22 +50,21 @@ func Keep(unwanted []*unstructured.Unstructured, storage Storage) map[manifest.I
 	kept := map[manifest.ID]string{}
 	for _, live := range unwanted {
 		id := manifest.IDOf(live)
-		policy, _, _ := unstructured.NestedString(live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
 		switch {
 		case Indelible(id):
 			kept[id] = "never deleted"
-		case storage.Owners[live.GetUID()] || policy == "Delete" && usesVolume(live.Object):
+		case storage.GoesWith(live):
 			kept[id] = "deleting it would delete a volume"
 		case strings.EqualFold(strings.TrimSpace(live.GetAnnotations()["helm.sh/resource-policy"]), "keep"):
 			kept[id] = "resource-policy: keep"
 		}
 	}
 	storageStays := storage.Stays || slices.ContainsFunc(unwanted, func(live *unstructured.Unstructured) bool {
-		return holdsData(manifest.IDOf(live)) || storage.Owners[live.GetUID()] || usesVolume(live.Object["spec"])
+		return HasStorage(live) || storage.Owners[live.GetUID()]
 	})
 	for _, live := range unwanted {
 		// The label counts too: a removal that was cut short may have deleted the volume's user already.
-		id, stays := manifest.IDOf(live), storageStays || live.GetLabels()[KeptLabel] != ""
+		id, stays := manifest.IDOf(live), storageStays || storage.Passwords[live.GetUID()] || live.GetLabels()[KeptLabel] != ""
 		if stays && id.GroupKind() == cluster.Secrets.GroupKind() && kept[id] == "" {
 			kept[id] = "it may open a volume that stays"
 		}

@@ -1,12 +1,15 @@
 package sync
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -91,6 +94,30 @@ func replacements(first, second, live map[manifest.ID]map[string]string) map[str
 		}
 	}
 	return found
+}
+
+// seemsGenerated reports a live Secret that holds a long word which the last revision's values don't.
+// No second render can tell, for the chart that made it may be gone.
+func (u *unit) seemsGenerated(ctx context.Context, secret *unstructured.Unstructured) (bool, error) {
+	if release := u.order.release; release != nil && release.Manifests != "" {
+		return false, nil
+	}
+	var given []byte
+	if last := max(u.history.LastApplied().Number, u.history.LastGood().Number); last != 0 {
+		content, err := u.content(ctx, u.history.Numbered(last))
+		if err != nil {
+			return false, err
+		}
+		given, _ = json.Marshal([]any{content.Values, content.Defaults}) // both were decoded from JSON
+	}
+	for _, value := range dataOf(secret) {
+		quoted, _ := json.Marshal(value) // a string always encodes
+		isText := utf8.ValidString(value) && strings.ContainsAny(value, " \n")
+		if len(value) >= minGenerated && !isText && !bytes.Contains(given, quoted) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // secretsIn returns the data of the rendered Secrets, with those among the hooks if asked.

@@ -82,7 +82,13 @@ func (r *rollout) createHook(ctx context.Context, h hook, object apply.Object) (
 	if err := r.unit.claim(ctx, live, r.settings.Adopt, true); err != nil {
 		return nil, err
 	}
-	if !ownership.Indelible(object.ID) && (h.awaited() || h.has(releasev1.HookBeforeHookCreation)) {
+	replace := h.awaited() || h.has(releasev1.HookBeforeHookCreation)
+	if replace {
+		if replace, err = apply.Disposable(ctx, client, live); err != nil {
+			return nil, err
+		}
+	}
+	if replace {
 		if err := deleteAndWait(ctx, client, object, live, r.settings.Timeout); err != nil {
 			return nil, err
 		}

@@ -15,7 +15,6 @@ import (
 	"kedge/internal/cluster"
 	"kedge/internal/failure"
 	"kedge/internal/manifest"
-	"kedge/internal/ownership"
 	"kedge/internal/revision"
 )
 
@@ -191,8 +190,8 @@ func (r *rollout) deleteHooks(ctx context.Context, hooks []hook, policy releasev
 		}
 		objects, started, err := r.hookObjects(ctx, h, true)
 		for i, live := range started {
-			if err == nil && live != nil && !ownership.Indelible(objects[i].ID) {
-				err = apply.Explain(objects[i].ID, r.unit.engine.Cluster.Delete(ctx, objects[i].Resource, manifest.IDOf(live), live.GetUID()), nil)
+			if err == nil && live != nil {
+				err = apply.Explain(objects[i].ID, deleteHook(ctx, r.unit.engine.Cluster, objects[i].Resource, live), nil)
 			}
 		}
 		if err != nil {
@@ -200,4 +199,11 @@ func (r *rollout) deleteHooks(ctx context.Context, hooks []hook, policy releasev
 		}
 	}
 	return nil
+}
+
+func deleteHook(ctx context.Context, client *cluster.Client, resource cluster.Resource, live *unstructured.Unstructured) error {
+	if disposable, err := apply.Disposable(ctx, client, live); !disposable {
+		return err
+	}
+	return client.Delete(ctx, resource, manifest.IDOf(live), live.GetUID())
 }

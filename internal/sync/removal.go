@@ -47,7 +47,7 @@ func (p *plan) pruning(content *revision.Content) apply.Removal {
 	ids := slices.DeleteFunc(slices.Clone(content.Leftovers), func(id manifest.ID) bool {
 		return slices.ContainsFunc(content.Hooks, func(hook *releasev1.Hook) bool { return hook.Kind == id.Kind && hook.Name == id.Name })
 	})
-	return apply.Removal{IDs: ids}
+	return apply.Removal{IDs: ids, Remaining: p.objects, Generated: p.unit.seemsGenerated}
 }
 
 func (r *rollout) prune(ctx context.Context) error {
