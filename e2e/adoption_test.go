@@ -82,7 +82,7 @@ func TestObjectsOfOthersAreRefusedBeforeTheFirstWrite(t *testing.T) {
 
 func TestAdoptionWaitsUntilFluxHasLetGo(t *testing.T) {
 	s := newScenario(t)
-	s.defineFlux()
+	s.defineFluxKind("helm.toolkit.fluxcd.io", "v2", "HelmRelease", "helmreleases")
 	s.helmInstall("helm", "web")
 	s.apply("{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: by-flux}, spec: {releaseName: web}}")
 	s.push(release("web", adoptedValues, "adopt: true"))

@@ -1,17 +1,19 @@
 package e2e
 
-// defineFlux adds a HelmRelease kind that takes any spec. All tests share it.
-func (s *scenario) defineFlux() {
-	s.Helper()
-	s.apply(`
+import "fmt"
+
+// defineFluxKind stands in for a CRD of Flux, without its schema. All tests share it.
+func (s *scenario) defineFluxKind(group, version, kind, plural string) {
+	s.apply(fmt.Sprintf(`
 		apiVersion: apiextensions.k8s.io/v1
 		kind: CustomResourceDefinition
-		metadata: {name: helmreleases.helm.toolkit.fluxcd.io}
+		metadata: {name: %[4]s.%[1]s}
 		spec:
-		  group: helm.toolkit.fluxcd.io
+		  group: %[1]s
 		  scope: Namespaced
-		  names: {kind: HelmRelease, plural: helmreleases}
-		  versions: [{name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
-	`, "--server-side", "--force-conflicts")
-	s.kubectl("wait", "--for=condition=Established", "customresourcedefinition/helmreleases.helm.toolkit.fluxcd.io")
+		  names: {kind: %[3]s, plural: %[4]s}
+		  versions:
+		    - {name: %[2]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`,
+		group, version, kind, plural), "--server-side", "--force-conflicts")
+	s.eventually(kind+" is served", func() bool { return s.try(s.tool("kubectl", "get", plural+"."+group)).code == 0 })
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kedge/internal/cluster"
+	"kedge/internal/layout"
 	"kedge/internal/manifest"
 	"kedge/internal/mask"
 	"kedge/internal/ownership"
@@ -24,7 +25,7 @@ func Describe(masker *mask.Masker, id manifest.ID, d ownership.Difference) Findi
 	}
 	finding := Finding{
 		Object: id, Field: masker.Text(d.Field), Change: Changed, Writer: orUnknown(writer), Written: written, Seen: time.Now(),
-		Stored: shorten(stored), Live: shorten(live), Detail: d.Reason,
+		Stored: layout.Clip(stored, maxValueLength), Live: layout.Clip(live, maxValueLength), Detail: d.Reason,
 		Action: map[ownership.Outcome]Action{ownership.Revert: Reported, ownership.Leave: Left, ownership.Conflict: Conflict}[d.Outcome],
 	}
 	switch {
@@ -52,13 +53,6 @@ func show(masker *mask.Masker, id manifest.ID, field string, value any) string {
 	if !isText || text == "" {
 		encoded, _ := json.Marshal(masked) // it was decoded from JSON
 		text = string(encoded)
-	}
-	return text
-}
-
-func shorten(text string) string {
-	if runes := []rune(text); len(runes) > maxValueLength {
-		return string(runes[:maxValueLength]) + "…"
 	}
 	return text
 }

@@ -6,6 +6,7 @@ import (
 
 	"kedge/internal/failure"
 	"kedge/internal/revision"
+	"kedge/internal/trailer"
 )
 
 // maxUnconfirmedRemovals is how many releases one sync may uninstall without being told twice.
@@ -53,7 +54,8 @@ func brake(env string, removals []removal, unidentified []string) error {
 	if len(targets) > maxListed {
 		confirmation = env
 	}
-	return problem.WithHint("if that is meant, push a commit with the trailer \"Kedge-Confirm-Delete: %s\", or run kedge sync %s --confirm-delete", confirmation, env)
+	return problem.WithHint("if that is meant, push a commit with the trailer \"%s: %s\", or run kedge sync %s --confirm-delete",
+		trailer.ConfirmDelete, confirmation, env)
 }
 
 const maxListed = 20

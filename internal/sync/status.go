@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"kedge/internal/failure"
+	"kedge/internal/layout"
 	"kedge/internal/revision"
 )
 
@@ -73,7 +74,7 @@ func (s Status) with(state State, err error) Status {
 		s.Stage, s.Hint = cmp.Or(s.Stage, each.Stage), cmp.Or(s.Hint, each.Hint)
 		messages = append(messages, each.Error())
 	}
-	s.Message = shorten(strings.Join(messages, "\n"))
+	s.Message = layout.Clip(strings.Join(messages, "\n"), maxMessage)
 	return s
 }
 
@@ -84,10 +85,3 @@ func (s Status) at(stage failure.Stage) Status {
 
 // maxMessage bounds a message, which is stored and sent on.
 const maxMessage = 3000
-
-func shorten(message string) string {
-	if len(message) > maxMessage {
-		return strings.ToValidUTF8(message[:maxMessage], "") + "…"
-	}
-	return message
-}
