@@ -78,7 +78,8 @@ func TestImportWithoutAKeyOrChartLeavesAFolderThatCannotSync(t *testing.T) {
 	s.lacks(s.repo.Git("show", "HEAD"), importedPassword)
 	s.contains(s.repo.Read(s.expand("environments/prod/$NS-web/release.yaml")), "# TODO: ", "name: web")
 
-	s.kedge("import", "staging/web", "-n", "$NS", "--chart-repo", "app=oci://registry.example.com/charts")
+	s.contains(s.kedgeExits(1, "import", "staging/web", "--chart-repo", "app=bitnami"), "needs an https:// or oci:// URL")
+	s.contains(s.kedge("import", "staging/web", "-n", "$NS", "--chart-repo", "app=oci://robot:repo-password@registry.example.com/charts"), "needs credentials")
 	s.contains(s.repo.Read("environments/staging/web/release.yaml"), "repo: oci://registry.example.com/charts")
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -56,6 +57,11 @@ left out. What is left to do is printed, and noted in release.yaml.`,
 		target, err := environment.ParseTarget(args[0])
 		if err != nil {
 			return err
+		}
+		for chart, repo := range c.options.ChartRepos {
+			if address, err := url.Parse(repo); err != nil || address.Host == "" {
+				return usageError(cmd, fmt.Errorf("--chart-repo %s needs an https:// or oci:// URL", chart))
+			}
 		}
 		c.options.Environment, c.options.Releases = target.Environment, args[1:]
 		if target.Release != "" {

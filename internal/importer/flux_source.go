@@ -54,8 +54,7 @@ func (r *release) useSource(kind string, found *source, chartInSource string) {
 	if err != nil {
 		return
 	}
-	needsLogin := address.User != nil || found.Spec.SecretRef != nil || found.Spec.CertSecretRef != nil
-	address.User, address.RawQuery = nil, ""
+	needsLogin := dropLogin(address) || found.Spec.SecretRef != nil || found.Spec.CertSecretRef != nil
 	switch chart := &r.file.Chart; kind {
 	case "HelmRepository":
 		chart.Repo, chart.Name = address.String(), cmp.Or(chartInSource, chart.Name)
@@ -71,7 +70,7 @@ func (r *release) useSource(kind string, found *source, chartInSource string) {
 		return
 	}
 	if needsLogin {
-		r.note("%s needs credentials or a CA: give them to kedge with --chart-credentials or --chart-ca-file", address.Host)
+		r.noteLogin(address)
 	}
 }
 

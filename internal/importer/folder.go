@@ -3,6 +3,7 @@ package importer
 import (
 	"context"
 	"maps"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -86,8 +87,11 @@ func (o Options) write(ctx context.Context, r *release, folders map[revision.Key
 // locateChart completes the chart's source, which Helm doesn't record.
 func (o Options) locateChart(r *release) {
 	chart := &r.file.Chart
-	if repo := o.ChartRepos[r.Chart]; repo != "" {
-		*chart = scaffold.Chart{Repo: repo, Name: r.Chart, Version: r.Version}
+	if address, err := url.Parse(o.ChartRepos[r.Chart]); err == nil && address.Host != "" {
+		if dropLogin(address) {
+			r.noteLogin(address)
+		}
+		*chart = scaffold.Chart{Repo: address.String(), Name: r.Chart, Version: r.Version}
 	}
 	if chart.Repo != "" {
 		return
