@@ -42,7 +42,7 @@ type Config struct {
 	LeaseDuration  time.Duration
 	// Identities holds, by environment, the user that is impersonated for everything but kedge's own records.
 	Identities map[string]string
-	// Namespaces, if set, are the only ones that releases may use.
+	// Namespaces, if set, are listed and watched one by one, in place of the whole cluster.
 	Namespaces []string
 }
 

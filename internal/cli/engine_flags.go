@@ -28,7 +28,7 @@ func addEngineFlags(cmd *cobra.Command) *engineFlags {
 	f := &engineFlags{repo: addRepoFlags(cmd), kube: addKubeFlags(cmd), resolver: addResolverFlags(cmd)}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.accounts, "service-account", nil, "act as this ServiceAccount, given as `[ENV=]NAMESPACE/NAME`; can be repeated")
-	flags.StringSliceVar(&f.namespaces, "namespaces", nil, "work in these `namespaces` alone, and need no cluster-wide rights")
+	flags.StringSliceVar(&f.namespaces, "namespaces", nil, "list and watch these `namespaces` one by one, and need no cluster-wide rights")
 	flags.DurationVar(&f.leaseDuration, "lease-duration", state.DefaultLeaseDuration, "how long others wait after this process has died")
 	return f
 }
