@@ -22,16 +22,20 @@ func lazily(expression string) func() *regexp.Regexp {
 
 // Keys are matched in the form that words gives them.
 var (
-	secretKey = lazily(`pass(word|wd|phrase)|secret|token|credential|(api|access|private|license)key|connection ?string|string data|docker ?config` +
-		`|\b(pass|pwd|pw|pin|salt|seed|dsn|creds|cookie|authorization|license)\b|\b(keys?|auth|webhook|webhook url)$`)
+	secretKey = lazily(`pass(word|wd|phrase)|secret|token|credential|(api|access|private|license|encryption|signing) ?key|connection ?string|string data|docker ?config` +
+		`|\b(pass|pwd|pw|psk|pin|salt|seed|dsn|creds|cookie|authorization|license)\b|\b(keys?|auth|webhook|webhook url)$`)
 	// referenceKey names a secret or describes it, without holding it.
 	referenceKey = lazily(`^existing |\b(name|names|ref|refs|file|path|dir|enabled|create|type|length|ttl|mode|policy|namespace|secret keys|pull secrets?|class)$` +
 		`|\b(topology|public|label) key$|^(tolerations|affinity|node selector|topology spread constraints)$`)
 	// listsKeys is a section in which a key is the name of an entry or label.
 	listsKeys     = lazily(`^existing |\b(ref|secret keys|tolerations|match expressions)$`)
-	secretContent = lazily(`PRIVATE KEY|AGE-SECRET-KEY-|://[^/\s:]*:[^/\s]+@|://[^/\s@:]{16,}@|hooks\.slack\.com/|/api/webhooks/|\$(2[aby]|apr1|argon2\w*|[156])\$` +
+	secretContent = lazily(`PRIVATE KEY|AGE-SECRET-KEY-|://[^/\s:]*:[^/\s]+@|://[^/\s@:]{16,}@|:[^\s:]+@tcp\(|[?&](sig|auth|key)=` +
+		`|hooks\.slack\.com/|webhook\.office\.com/|/api/webhooks/|/hooks/\w{16}|\$(2[aby]|apr1|argon2\w*|[156])\$` +
 		`|\b(AKIA[0-9A-Z]{16}|gh[pousr]_\w{20}|github_pat_|glpat-|xox[abps]-|sk[-_](live|test|proj)|eyJ[\w-]{10,}\.)` +
-		`|(?i:(pass(word|wd|phrase)?|pwd|secret|token|[_-]key|apikey)["']?\s*[:=]\s*[^\s{$]|\bbearer\s+\w|requirepass\s)`)
+		`|(?i:(pass(word|wd|phrase)?|pwd|secret|token|([_-]|api|access|account)key)["']?\s*[:=>]\s*[^\s{$]` +
+		`|\bbearer\s+\w|(?m:^\s*password +\S+$)|requirepass\s)`)
+	// bareFlag is an argument whose value is the next one.
+	bareFlag   = lazily(`^--?[\w.-]+$`)
 	randomWord = lazily(`^[\w+/=-]{20,}$`)
 	wordStart  = lazily(`([a-z0-9])([A-Z])`)
 )
@@ -133,7 +137,7 @@ func (d *detector) holdsSecret(value any, keys []string) bool {
 	case nil, bool:
 		return false
 	case []any:
-		return slices.ContainsFunc(v, func(item any) bool { return d.holdsSecret(item, keys) })
+		return passesSecretFlag(v) || slices.ContainsFunc(v, func(item any) bool { return d.holdsSecret(item, keys) })
 	case map[string]any:
 		for key, inner := range v {
 			if name, ok := v["name"].(string); ok && key == "value" {
@@ -147,6 +151,17 @@ func (d *detector) holdsSecret(value any, keys []string) bool {
 	}
 	text := textOf(value)
 	return text != "" && (isSecretKey(keys) || looksSecret(text) || d.endsUpInSecret(text))
+}
+
+// passesSecretFlag finds arguments such as "--password", "x".
+func passesSecretFlag(args []any) bool {
+	for i := 1; i < len(args); i++ {
+		flag, isText := args[i-1].(string)
+		if isText && bareFlag().MatchString(flag) && isSecretKey([]string{flag}) && !strings.HasPrefix(textOf(args[i]), "--") {
+			return true
+		}
+	}
+	return false
 }
 
 // isSecretKey lets the innermost key that says anything decide.
