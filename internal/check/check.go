@@ -25,8 +25,9 @@ type Options struct {
 	// Targets are what to check; none means every environment.
 	Targets []environment.Target
 	// Cluster picks one cluster of the environments that list some; empty means each in turn.
-	Cluster     string
-	KubeVersion string
+	Cluster string
+	// Offline is what templates see of a cluster.
+	Offline render.Target
 }
 
 type checker struct {
@@ -143,7 +144,7 @@ func (c *checker) checkRelease(ctx context.Context, env *environment.Environment
 	o.add(Error, o.release.Err)
 	in := c.resolve(ctx, o)
 	if in != nil {
-		result, err := c.resolver.Render(ctx, in, render.Target{KubeVersion: c.KubeVersion})
+		result, err := c.resolver.Render(ctx, in, c.Offline)
 		o.add(Error, err)
 		if err == nil {
 			o.noteClaims(result)

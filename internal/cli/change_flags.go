@@ -13,6 +13,7 @@ import (
 	"kedge/internal/gitwrite"
 	"kedge/internal/inputs"
 	"kedge/internal/promote"
+	"kedge/internal/render"
 )
 
 // changeFlags are what the commands that plan a commit share.
@@ -23,7 +24,8 @@ type changeFlags struct {
 	forge  *forgeFlags
 	out    *output
 
-	kubeVersion, cluster     string
+	offline                  render.Target
+	cluster                  string
 	commit, push, pr, dryRun bool
 }
 
@@ -38,7 +40,7 @@ func (a *app) addChangeFlags(cmd *cobra.Command, commits bool) *changeFlags {
 	flags.BoolVar(&f.push, "push", false, "commit on top of the remote's branch, and push")
 	flags.BoolVar(&f.pr, "pr", false, "open a pull request, or update the one that is open")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "say what would change, and change nothing")
-	addKubeVersionFlag(cmd, &f.kubeVersion)
+	addCapabilityFlags(cmd, &f.offline)
 	flags.StringVar(&f.cluster, "cluster", "", "`name` of the cluster that promote --from-context asks; a commit covers all clusters")
 	return f
 }
@@ -65,7 +67,7 @@ func (f *changeFlags) run(ctx context.Context, planAt planning) error {
 		return err
 	}
 	f.charts.renders.Roomy = true
-	planner := &promote.Planner{Inputs: &inputs.Resolver{Charts: charts, Masker: f.app.masker, Renderer: f.charts.pool()}, KubeVersion: f.kubeVersion}
+	planner := &promote.Planner{Inputs: &inputs.Resolver{Charts: charts, Masker: f.app.masker, Renderer: f.charts.pool()}, Offline: f.offline}
 	defer planner.Inputs.Renderer.Close()
 	source, err := f.repo.openSource(f.app, f.mode() == gitwrite.Edit)
 	if err != nil {

@@ -24,7 +24,7 @@ names the changes that pins hold back. Only errors make it exit with 1.`,
 	}
 	repo, resolve, out := addRepoFlags(cmd), addOfflineResolverFlags(cmd), a.addOutputFlag(cmd, "text", "github")
 	var options check.Options
-	addKubeVersionFlag(cmd, &options.KubeVersion)
+	addCapabilityFlags(cmd, &options.Offline)
 	strict := cmd.Flags().Bool("strict", false, "fail on warnings too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		for _, arg := range args {

@@ -43,7 +43,7 @@ Exits 0 if nothing would change, 1 if something would, and 2 on an error.`,
 	c := &diffCommand{app: a, repo: addRepoFlags(cmd), resolve: addOfflineResolverFlags(cmd), kube: addKubeFlags(cmd)}
 	c.out = a.addOutputFlag(cmd, "text", "markdown")
 	cmd.Flags().StringVar(&c.base, "base", "", "compare with this commit, branch or tag (`ref`), and not with a cluster")
-	addKubeVersionFlag(cmd, &c.options.KubeVersion)
+	addCapabilityFlags(cmd, &c.options.Offline)
 	addChoice(cmd, cmd.Flags(), &c.colour, "color", "", "when to colour the text", "auto", "always", "never")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		switch {

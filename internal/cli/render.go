@@ -31,7 +31,7 @@ hidden, unless --show-secrets is given.`,
 	}
 	repo, flags, out := addRepoFlags(cmd), addOfflineResolverFlags(cmd), a.addOutputFlag(cmd, "yaml")
 	var offline render.Target
-	addKubeVersionFlag(cmd, &offline.KubeVersion)
+	addCapabilityFlags(cmd, &offline)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		target, err := environment.ParseTarget(args[0])
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"kedge/internal/environment"
 	"kedge/internal/inputs"
+	"kedge/internal/render"
 )
 
 // resolverFlags are all that turning a release's files into objects needs.
@@ -23,8 +24,10 @@ func addClusterFlag(cmd *cobra.Command, cluster *string) {
 	cmd.Flags().StringVar(cluster, "cluster", "", "`name` of one of the clusters that environment.yaml lists")
 }
 
-func addKubeVersionFlag(cmd *cobra.Command, version *string) {
-	cmd.Flags().StringVar(version, "kube-version", "", "Kubernetes `version` that charts see offline (default: Helm's)")
+// addCapabilityFlags says what charts see of a cluster where none is asked.
+func addCapabilityFlags(cmd *cobra.Command, offline *render.Target) {
+	cmd.Flags().StringVar(&offline.KubeVersion, "kube-version", "", "Kubernetes `version` that charts see offline (default: Helm's)")
+	cmd.Flags().StringSliceVar(&offline.APIVersions, "api-versions", nil, "further API `versions` that charts see offline, such as monitoring.coreos.com/v1")
 }
 
 // addResolverFlags is for commands that need the real values.

@@ -10,6 +10,7 @@ import (
 
 	"kedge/internal/environment"
 	"kedge/internal/inputs"
+	"kedge/internal/render"
 )
 
 // parallelism keeps the render workers busy while other releases are read and compared.
@@ -20,8 +21,8 @@ type Options struct {
 	// Target is all environments if it is empty, and Cluster all of their clusters.
 	Target  environment.Target
 	Cluster string
-	// KubeVersion is what templates see, or Helm's default.
-	KubeVersion string
+	// Offline is what templates see of a cluster.
+	Offline render.Target
 }
 
 type comparer struct {

@@ -10,7 +10,6 @@ import (
 
 	"kedge/internal/inputs"
 	"kedge/internal/manifest"
-	"kedge/internal/render"
 )
 
 // rendering is one side of a comparison. The zero value is a release that isn't there.
@@ -74,7 +73,8 @@ func (c *comparer) render(ctx context.Context, in *inputs.Inputs, upgrade bool) 
 	if in == nil {
 		return &rendering{}, nil
 	}
-	target := render.Target{KubeVersion: c.KubeVersion, RawCRDs: true}
+	target := c.Offline
+	target.RawCRDs = true
 	if upgrade {
 		target.Upgrade, target.Revision = true, 2
 	}

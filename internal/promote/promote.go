@@ -18,13 +18,14 @@ import (
 	"kedge/internal/gitsource"
 	"kedge/internal/gitwrite"
 	"kedge/internal/inputs"
+	"kedge/internal/render"
 )
 
 // Planner plans changes. Its resolver must have no keys: nothing here needs a secret.
 type Planner struct {
 	Inputs *inputs.Resolver
-	// KubeVersion is what charts see when they are rendered as a check.
-	KubeVersion string
+	// Offline is what charts see of a cluster when they are rendered as a check.
+	Offline render.Target
 }
 
 // Plan is a change and what it means.

@@ -19,7 +19,7 @@ func (p *Planner) render(ctx context.Context, release *environment.Release) (*re
 	if err != nil {
 		return nil, err
 	}
-	return p.Inputs.Render(ctx, in, render.Target{Revision: 1, KubeVersion: p.KubeVersion})
+	return p.Inputs.Render(ctx, in, p.Offline)
 }
 
 // renderState fails for a state that the agent would not deploy.

@@ -19,7 +19,7 @@ func (p *Pool) Render(ctx context.Context, request Request) (*Result, error) {
 		return nil, failure.New(failure.Values, "encoding the values: %w", err)
 	}
 	j := &renderJob{
-		CapabilitiesKey: p.keyOf(request.Capabilities), KubeVersion: request.KubeVersion,
+		CapabilitiesKey: p.keyOf(request.Capabilities), KubeVersion: request.KubeVersion, APIVersions: request.APIVersions,
 		Name: request.Name, Namespace: request.Namespace,
 		Revision: max(request.Revision, 1), Upgrade: request.Upgrade, RawCRDs: request.RawCRDs,
 		Values: values, Patches: request.Patches, Placeholders: request.Placeholders,

@@ -121,7 +121,7 @@ func (w *worker) lookup() func(apiVersion, kind, namespace, name string) (map[st
 
 func (w *worker) capabilitiesFor(j *renderJob, crds func() (output, error)) (*common.Capabilities, error) {
 	if j.CapabilitiesKey == 0 {
-		return helmCapabilities(Capabilities{KubeVersion: j.KubeVersion, APIVersions: common.DefaultVersionSet})
+		return helmCapabilities(Capabilities{KubeVersion: j.KubeVersion, APIVersions: append(slices.Clip(common.DefaultVersionSet), j.APIVersions...)})
 	}
 	if j.CapabilitiesKey != w.capabilitiesKey {
 		capabilities, err := helmCapabilities(*w.ask(question{Topic: askCapabilities}).Capabilities)

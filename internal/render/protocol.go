@@ -27,6 +27,7 @@ type renderJob struct {
 	ChartKey        string // empty for manifests, which may hold secrets and are not kept
 	CapabilitiesKey uint64 // 0 for Helm's defaults
 	KubeVersion     string
+	APIVersions     []string
 	Name, Namespace string
 	Revision        int
 	Upgrade         bool

@@ -35,6 +35,8 @@ type Target struct {
 	Capabilities *Capabilities
 	// KubeVersion overrides the default Kubernetes version when there are no Capabilities.
 	KubeVersion string
+	// APIVersions are served besides the default ones when there are no Capabilities.
+	APIVersions []string
 	// Lookup answers the template function of that name. If nil, nothing is found.
 	Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
 	// OnSlow, if set, is called when the render turns out slow, or queues behind a slow one of its chart. It must not block.
