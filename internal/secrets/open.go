@@ -2,8 +2,9 @@ package secrets
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/binary"
-	"fmt"
+	"encoding/hex"
 	"strings"
 	"time"
 
@@ -53,7 +54,7 @@ func placeholder(l leaf) (any, bool) {
 	number := 10000 + int(binary.BigEndian.Uint32(sum[:])%20000) // valid as a port
 	switch _, tag, _ := strings.Cut(l.text, ",type:"); tag {
 	case "str]":
-		return fmt.Sprintf("encrypted-%x", sum[:5]), true
+		return ("encrypted-" + strings.Repeat(hex.EncodeToString(sum[:]), 2))[:placeholderLength(l.text)], true
 	case "int]":
 		return number, true
 	case "float]":
@@ -66,6 +67,18 @@ func placeholder(l leaf) (any, bool) {
 		return sops.Comment{}, true
 	}
 	return nil, false
+}
+
+// placeholderLength is that of the secret, which its ciphertext shows to all, since charts check
+// the length of keys. A shorter text couldn't be told from others, and a longer one is only noise.
+func placeholderLength(ciphertext string) int {
+	const shortest, usual, longest = 16, 20, 128
+	encoded, _, _ := strings.Cut(strings.TrimPrefix(ciphertext, ciphertextMark), ",")
+	length := base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(encoded, "=")))
+	if length < shortest {
+		return usual
+	}
+	return min(length, longest)
 }
 
 // open has sops walk the file by its rules of what is encrypted, and returns the values and their MAC.

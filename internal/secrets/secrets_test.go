@@ -265,6 +265,15 @@ func TestPlaceholdersKeepTypesAndFollowTheCiphertext(t *testing.T) {
 	}
 }
 
+func TestAPlaceholderIsAsLongAsAKey(t *testing.T) {
+	for length, want := range map[int]int{5: 20, 16: 16, 32: 32, 33: 33, 500: 128} {
+		got := must(Placeholders("s.yaml", []byte(encrypt(t, "s.yaml", "key: "+strings.Repeat("k", length))))).Texts[0]
+		if len(got) != want {
+			t.Errorf("%d bytes became %q", length, got)
+		}
+	}
+}
+
 func FuzzDecrypt(f *testing.F) {
 	for _, name := range []string{"s.yaml", "s.json", "s.env"} {
 		f.Add(name, encrypt(f, name, map[string]string{"s.yaml": sample, "s.json": `{"a": ["hunter2-plaintext"]}`, "s.env": "A=hunter2-plaintext"}[name]))
