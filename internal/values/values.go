@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
@@ -147,6 +148,9 @@ func Key(path []string) string {
 	escaped := make([]string, len(path))
 	for i, step := range path {
 		escaped[i] = strings.ReplaceAll(step, ".", `\.`)
+		if strings.ContainsFunc(step, unicode.IsControl) { // a key stays on its line
+			escaped[i] = strconv.Quote(step)
+		}
 	}
 	return strings.Join(escaped, ".")
 }

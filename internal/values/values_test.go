@@ -222,3 +222,9 @@ func FuzzLayers(f *testing.F) {
 		}
 	})
 }
+
+func TestAKeyStaysOnOneLine(t *testing.T) {
+	if got, want := Key([]string{"a.b", "c\nd"}), `a\.b."c\nd"`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
