@@ -74,8 +74,13 @@ func Run(ctx context.Context, repo environment.Repository, resolver *inputs.Reso
 }
 
 func (c *checker) chosen(names []string) []string {
-	if len(c.Targets) == 0 || len(names) == 0 {
-		return names
+	if len(names) == 0 {
+		return nil
+	}
+	if len(c.Targets) == 0 {
+		chosen, err := environment.NamesFor(c.repo, c.Cluster)
+		c.report.add(problems(Error, environment.Target{}, err))
+		return chosen
 	}
 	var chosen []string
 	for _, target := range c.Targets {

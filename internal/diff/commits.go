@@ -66,8 +66,8 @@ func Commits(ctx context.Context, resolver *inputs.Resolver, base, head environm
 func (c *comparer) loadViews(base, head environment.Repository) (views []*view, remarks []*Release, err error) {
 	names := []string{c.Target.Environment}
 	if c.Target.Environment == "" {
-		newNames, err := environment.Names(head)
-		oldNames, baseErr := environment.Names(base)
+		newNames, err := environment.NamesFor(head, c.Cluster)
+		oldNames, baseErr := environment.NamesFor(base, c.Cluster)
 		if err != nil && (baseErr != nil || !errors.Is(err, environment.ErrMissing)) {
 			return nil, nil, err
 		}
@@ -110,14 +110,20 @@ func (c *comparer) loadEnvironment(loader *environment.Loader, base, head enviro
 			remark.warn(Deletion, "cluster %s is no longer listed: its agent will report an error and uninstall nothing", old.Cluster)
 		}
 	}
-	if c.Cluster != "" && (c.Target.Environment != "" || len(after[0].Clusters) > 0) {
-		one, err := loader.Load(head, name, c.Cluster)
-		if err != nil && c.Target.Environment != "" {
-			return nil, err
-		}
-		after = slices.DeleteFunc([]*environment.Environment{one}, func(e *environment.Environment) bool { return e == nil })
+	if c.Cluster == "" {
+		return c.pairClusters(before, after)
 	}
-	return c.pairClusters(before, after)
+	one, err := loader.Load(head, name, c.Cluster)
+	if err != nil {
+		if c.Target.Environment == "" {
+			return nil, nil // the cluster is no longer listed, as the remark says
+		}
+		return nil, err
+	}
+	if old, err := loader.Load(base, name, c.Cluster); err == nil { // also if it lists no clusters
+		before = []*environment.Environment{old}
+	}
+	return c.pairClusters(before, []*environment.Environment{one})
 }
 
 func isAbsent(err error) bool {

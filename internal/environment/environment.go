@@ -130,6 +130,29 @@ func Names(repo Repository) ([]string, error) {
 	return names, nil
 }
 
+// NamesFor is Names without the environments that list only other clusters.
+// If clusters are listed and this one nowhere, it also returns ErrMissing.
+func NamesFor(repo Repository, cluster string) ([]string, error) {
+	names, err := Names(repo)
+	if err != nil || cluster == "" {
+		return names, err
+	}
+	var listed []string
+	names = slices.DeleteFunc(names, func(name string) bool {
+		env, err := Read(repo, name)
+		if err != nil {
+			return false // loading it reports that
+		}
+		listed = append(listed, env.Clusters...)
+		return len(env.Clusters) > 0 && !slices.Contains(env.Clusters, cluster)
+	})
+	if len(listed) > 0 && !slices.Contains(listed, cluster) {
+		return names, failure.New(failure.Config, "%w: none lists the cluster %q", ErrMissing, cluster).
+			WithHint("%s", spelling.Hint(cluster, slices.Compact(slices.Sorted(slices.Values(listed)))))
+	}
+	return names, nil
+}
+
 // folders returns the entries of dir that are folders or may stand for one, sorted.
 func folders(files gitsource.Files, dir string, entries []gitsource.Entry) []gitsource.Entry {
 	found := make([]gitsource.Entry, 0, len(entries))
