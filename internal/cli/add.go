@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -62,12 +63,10 @@ func setSource(release *scaffold.Release, chart string) {
 	case release.Chart.Repo != "":
 		release.Chart.Name = chart
 	case strings.HasPrefix(chart, "oci://"):
+		chart, digest, _ := strings.Cut(chart, "@")
 		slash := strings.LastIndex(chart, "/")
-		name, tag, tagged := strings.Cut(chart[slash+1:], ":")
-		release.Chart.Repo, release.Chart.Name = chart[:slash], name
-		if tagged && release.Chart.Version == "" {
-			release.Chart.Version = tag
-		}
+		name, tag, _ := strings.Cut(chart[slash+1:], ":")
+		release.Chart = scaffold.Chart{Repo: chart[:slash], Name: name, Version: cmp.Or(release.Chart.Version, tag), Digest: cmp.Or(release.Chart.Digest, digest)}
 	case chart != "":
 		release.Chart.Path = fromRoot(chart)
 	}

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -39,4 +41,16 @@ func (f *repoFlags) withWorkTree(ctx context.Context, a *app, work func(reposito
 		return failure.New(failure.Config, "the repository has no work tree to write to").WithHint("clone it and run the command there")
 	}
 	return work(repository, source.WorkTree())
+}
+
+// rootOnDisk is the folder that holds environments/, or is to, as the other commands will find it.
+func (f *repoFlags) rootOnDisk(a *app) string {
+	source, err := f.openSource(a, withEdits)
+	if err == nil {
+		defer source.Close()
+	}
+	if err != nil || source.WorkTree() == "" { // it may not exist yet
+		return filepath.Join(cmp.Or(f.url, "."), f.path)
+	}
+	return filepath.Join(source.WorkTree(), f.root(source))
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -31,7 +30,7 @@ release to start from. It changes no file that exists, and commits nothing.`,
 		if err := folder.requireFolder(); err != nil {
 			return err
 		}
-		dir := filepath.Join(cmp.Or(folder.url, "."), folder.path)
+		dir := folder.rootOnDisk(a)
 		if len(names) == 0 {
 			if existing, _ := filepath.Glob(filepath.Join(dir, "environments", "[^.]*")); len(existing) > 0 {
 				return failure.New(failure.Config, "environment %s exists already; nothing was written", filepath.Base(existing[0])).
