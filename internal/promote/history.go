@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"kedge/internal/environment"
 	"kedge/internal/failure"
@@ -20,7 +21,8 @@ type step struct {
 // lastStep passes over commits that changed only comments, or what is out of scope.
 // It returns nil where the history has no earlier state.
 func (p *Planner) lastStep(ctx context.Context, s *state, scope Scope) (*step, error) {
-	for commit, err := range s.repo.Snapshot.Log(s.watched()...) {
+	watched := s.watched()
+	for commit, err := range s.repo.Snapshot.Log(watched...) {
 		if err != nil {
 			return nil, err
 		}
@@ -33,6 +35,9 @@ func (p *Planner) lastStep(ctx context.Context, s *state, scope Scope) (*step, e
 		}
 		if !before.exists() && (before.err == nil || errors.Is(before.err, environment.ErrMissing)) {
 			break
+		}
+		if before.equals(s) && !slices.Equal(before.watched(), watched) { // files have moved, or a pin has come
+			return p.lastStep(ctx, before, scope)
 		}
 		if !before.exists() || before.equals(s) { // a broken environment.yaml held the release as it was
 			continue

@@ -19,8 +19,9 @@ func (r *restoration) inputs() func(name string) bool {
 		}
 	}
 	used := slices.Concat(named, r.now.reads, r.then.reads)
-	if now := r.now.release(); now.Chart.Path != now.Dir && r.then.release().Chart.Path != now.Dir {
-		used = slices.DeleteFunc(used, func(read string) bool { return environment.Within(read, now.Dir) }) // as with manifests: .
+	if now, then := r.now.release(), r.then.release(); now.Chart.Path != now.Dir && then.Chart.Path != then.Dir {
+		// Manifests in the folder itself read only some of its files.
+		used = slices.DeleteFunc(used, func(read string) bool { return environment.Within(read, now.Dir) || environment.Within(read, then.Dir) })
 	}
 	return func(name string) bool {
 		if slices.Contains(ofOtherClusters, name) {

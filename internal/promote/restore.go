@@ -9,9 +9,9 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"kedge/internal/environment"
+	"kedge/internal/failure"
 	"kedge/internal/gitsource"
 	"kedge/internal/yamledit"
 )
@@ -39,30 +39,39 @@ func (p *Planner) restore(ctx context.Context, now, then *state, scope Scope) (*
 	if r.result, err = p.stateOf(ctx, r.files.over(now.repo), now.target, scope); err != nil || !r.result.exists() {
 		return r, err
 	}
-	return r, p.restorePin(ctx, r)
+	if err := p.restorePin(ctx, r); err != nil {
+		return nil, err
+	}
+	// A pin can't show base/ under the folder's present name at a commit that has it under another.
+	if now.target != then.target && then.err == nil && !r.result.equals(then) {
+		return nil, failure.New(failure.Config, "%s was %s at commit %s, and what differs since is not all in its folder", now.target, then.target, short(then.commit())).
+			WithHint("undo the change with git revert, or name a commit after the move with --to")
+	}
+	return r, nil
 }
 
 func (r *restoration) restoreFiles() error {
-	head, old, dir := r.now.repo.Snapshot, r.then.repo.Snapshot, r.now.release().Dir
+	head, old, dir, oldDir := r.now.repo.Snapshot, r.then.repo.Snapshot, r.now.release().Dir, r.then.release().Dir
 	names := map[string]bool{}
-	if err := errors.Join(listFiles(head, dir, names), listFiles(old, dir, names)); err != nil {
+	if err := errors.Join(listFiles(head, dir, "", names), listFiles(old, oldDir, "", names)); err != nil {
 		return err
 	}
-	delete(names, r.now.release().File)
-	delete(names, r.then.release().File)
+	delete(names, path.Base(r.now.release().File))
+	delete(names, path.Base(r.then.release().File))
 	isInput := r.inputs()
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if !isInput(name) {
+	for _, relative := range slices.Sorted(maps.Keys(names)) {
+		name, oldName := path.Join(dir, relative), path.Join(oldDir, relative)
+		if !isInput(name) && !isInput(oldName) {
 			continue
 		}
 		current, currentErr := readIfAny(head, name)
-		earlier, earlierErr := readIfAny(old, name)
-		moves := fileMoves(strings.TrimPrefix(name, dir+"/"), current, earlier)
+		earlier, earlierErr := readIfAny(old, oldName)
+		moves := fileMoves(relative, current, earlier)
 		switch {
 		case currentErr != nil || earlierErr != nil:
 			return errors.Join(currentErr, earlierErr)
 		case len(moves) == 0 && (current == nil) == (earlier == nil):
-		case !r.scope.Secrets && (r.isSecret(name, current) || r.isSecret(name, earlier)):
+		case !r.scope.Secrets && (r.isSecret(name, current) || r.isSecret(oldName, earlier)):
 			r.kept = append(r.kept, name)
 		default:
 			r.files[name], r.moves = earlier, append(r.moves, moves...)
@@ -71,16 +80,17 @@ func (r *restoration) restoreFiles() error {
 	return nil
 }
 
-func listFiles(files gitsource.Files, dir string, into map[string]bool) error {
-	entries, err := files.ReadDir(dir)
+// listFiles adds the files below a part of dir, by their paths from dir.
+func listFiles(files gitsource.Files, dir, part string, into map[string]bool) error {
+	entries, err := files.ReadDir(path.Join(dir, part))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
-		name := path.Join(dir, entry.Name)
+		name := path.Join(part, entry.Name)
 		switch entry.Kind {
 		case gitsource.Dir:
-			err = errors.Join(err, listFiles(files, name, into))
+			err = errors.Join(err, listFiles(files, dir, name, into))
 		case gitsource.File:
 			into[name] = true
 		}
@@ -90,10 +100,10 @@ func listFiles(files gitsource.Files, dir string, into map[string]bool) error {
 
 // restoreReleaseFile leaves the settings, unless they are in scope or the file can't be parsed.
 func (r *restoration) restoreReleaseFile() error {
-	name := cmp.Or(r.now.release().File, r.then.release().File)
 	if r.then.release().File == "" {
 		return nil
 	}
+	name := cmp.Or(r.now.release().File, path.Join(r.now.release().Dir, path.Base(r.then.release().File)))
 	current, currentErr := readIfAny(r.now.repo.Snapshot, name)
 	earlier, earlierErr := readIfAny(r.then.repo.Snapshot, r.then.release().File)
 	if currentErr != nil || earlierErr != nil || bytes.Equal(current, earlier) {
@@ -153,7 +163,7 @@ func (r *restoration) shared() []string {
 // beyondReach lists the files of the environment that have changed and that other
 // releases read too. No pin covers them, and restoring them would change those releases.
 func (r *restoration) beyondReach() []string {
-	dir := r.now.release().Dir
+	dir := r.then.release().Dir
 	return slices.DeleteFunc(r.then.differingFrom(r.now), func(name string) bool {
 		data, _ := r.now.repo.Snapshot.ReadFile(name) // a folder is no secret
 		return !environment.Within(path.Dir(dir), name) || environment.Within(dir, name) || r.isSecret(name, data)

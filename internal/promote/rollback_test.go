@@ -299,3 +299,40 @@ func TestAFileWithoutAFinalLineBreakTakesAPin(t *testing.T) {
 	s.Commit("Go green", files{baseValues: "colour: green\n"})
 	s.says(s.rollBack(promote.Rollback{}, webRelease).Warnings, "is now pinned")
 }
+
+func TestRollbackFollowsAFolderThatMoved(t *testing.T) {
+	s := newShop(t)
+	move := func(from, to string) {
+		s.Git("mv", "environments/prod/"+from, "environments/prod/"+to)
+		s.Git("mv", "base/"+from, "base/"+to)
+		s.Commit("Move", nil)
+	}
+	s.Commit("Name it", files{webRelease: localChart + "name: shop\n"})
+	move("web", "old")
+	s.Commit("Go green", files{"base/old/values.yaml": "colour: green\n"})
+	s.Commit("Two", files{"environments/prod/old/values.yaml": "v: 2\n", "environments/prod/old/version.yaml": "tag: x\n"})
+	move("old", "web")
+
+	s.rollBack(promote.Rollback{}, webValues, "environments/prod/web/version.yaml")
+	s.has(webValues, "v: 1\n")
+	s.rollBackFails(promote.Rollback{}, "prod/web was prod/old at commit", "git revert")
+}
+
+func TestAChartThatMovedIsNoChangeToRollBack(t *testing.T) {
+	s := newShop(t)
+	s.Commit("Two", files{webValues: "v: 2\n"})
+	s.Git("mv", "charts/app", "charts/web")
+	s.Commit("Move the chart", files{webRelease: "chart: {path: /charts/web}\n"})
+	s.rollBack(promote.Rollback{}, webRelease, webValues)
+	s.has(webValues, "v: 1\n")
+	s.has(webRelease, localChart+"pin: "+s.first+"\n")
+}
+
+func TestRollbackSeesASharedChangeFromBeforeThePin(t *testing.T) {
+	s := newShop(t)
+	second := s.Commit("Two", files{webValues: "v: 2\n"})
+	green := s.Commit("Go green", files{baseValues: "colour: green\n"})
+	s.Commit("Pin", files{webRelease: localChart + "pin: " + green + "\n"})
+	s.rollBack(promote.Rollback{}, webRelease)
+	s.has(webRelease, localChart+"pin: "+second+"\n")
+}

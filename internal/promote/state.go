@@ -77,13 +77,27 @@ func (p *Planner) stateOf(ctx context.Context, repo environment.Repository, targ
 	return s, nil
 }
 
-// stateAt is stateOf for another commit of s's repository.
+// stateAt is stateOf for another commit of s's repository, in which the release's folder may have another name.
 func (p *Planner) stateAt(ctx context.Context, s *state, commit string, scope Scope) (*state, error) {
 	snapshot, err := s.repo.Snapshot.At(commit)
 	if err != nil {
 		return nil, err
 	}
-	return p.stateOf(ctx, environment.Repository{Snapshot: snapshot, Root: s.repo.Root}, s.target, scope)
+	repo := environment.Repository{Snapshot: snapshot, Root: s.repo.Root}
+	other, err := p.stateOf(ctx, repo, s.target, scope)
+	if err != nil || other.exists() || other.err != nil || !s.exists() || s.release().Name == "" {
+		return other, err
+	}
+	env, err := load(environment.NewLoader(), repo, s.target.Environment)
+	if err != nil {
+		return nil, err
+	}
+	for _, release := range env.Releases {
+		if release.Name == s.release().Name && release.Namespace == s.release().Namespace {
+			return p.stateOf(ctx, repo, release.Target(), scope)
+		}
+	}
+	return other, nil
 }
 
 // digest fetches no chart, so that history can be searched while a registry is down.
@@ -93,7 +107,9 @@ func (p *Planner) digest(ctx context.Context, release *environment.Release, scop
 	}
 	r, files := *release, environment.Record(release.Files)
 	r.Files = files
-	meaning := []any{r.Chart, r.Patches}
+	fetched := r.Chart
+	fetched.Path = "" // a chart in the repository counts by its content, and may move
+	meaning := []any{fetched, r.Patches}
 	r.Layers = slices.DeleteFunc(slices.Clone(r.Layers), func(layer environment.Layer) bool {
 		data, _ := release.Files.ReadFile(layer.Path) // resolving reports the error
 		if scope.Secrets && secrets.IsEncrypted(data) {
