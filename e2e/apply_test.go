@@ -170,3 +170,14 @@ func TestADefinitionKeepsTheNullsOfItsSchema(t *testing.T) {
 	s.has("customresourcedefinition/widgets.$NS.example.com", ".spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.size.enum", `["S",null]`)
 	s.kedge("drift", "prod")
 }
+
+func TestAMalformedObjectFailsWithoutWaitingForTheTimeout(t *testing.T) {
+	s := newScenario(t)
+	s.push(
+		release("quantity", "objects:"+deployment("web", "", "resources: {limits: {memory: 1GB}},"), "timeout: 1h"),
+		release("base64", "objects: [{apiVersion: v1, kind: Secret, metadata: {name: web}, data: {a: 'plain hunter2'}}]", "timeout: 1h"),
+		release("name", "objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a/b}}]", "timeout: 1h"))
+	output := s.kedgeExits(1, "sync", "prod")
+	s.contains(output, "quantities must match", "illegal base64", "a name or namespace may not contain '/'")
+	s.lacks(output, "hunter2")
+}

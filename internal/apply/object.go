@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
 
 	"kedge/internal/cluster"
 	"kedge/internal/failure"
@@ -29,6 +30,10 @@ func (o Object) Served() bool { return o.Resource.Plural != "" }
 func Place(rendered []manifest.Object, catalog *cluster.Catalog, owner ownership.Owner) ([]Object, error) {
 	decoded := make([]*unstructured.Unstructured, len(rendered))
 	for i, object := range rendered {
+		// The client would refuse to send these, with an error that passes for one of the network.
+		if faults := slices.Concat(rest.IsValidPathSegmentName(object.ID.Name), rest.IsValidPathSegmentName(object.ID.Namespace)); len(faults) > 0 {
+			return nil, failure.New(failure.Template, "%s: %s: a name or namespace %s", object.Source, object.ID, faults[0])
+		}
 		decoded[i] = object.Unstructured()
 		decoded[i].SetNamespace(Locate(object.ID, catalog, owner.Release.Namespace).Namespace)
 		normalize(decoded[i])

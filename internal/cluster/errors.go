@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"slices"
 	"errors"
 	"net/url"
 	"strings"
@@ -11,6 +12,13 @@ import (
 	"kedge/internal/failure"
 )
 
+// The server answers 500, with these wordings, to an apply that can never succeed.
+var malformedWordings = []string{
+	"failed to create typed patch object",   // a field or a type that the kind doesn't have
+	"unable to convert unstructured object", // a bad quantity, bad base64, a fraction for an integer
+	"request is too large",
+}
+
 // IsTransient reports an error of the network or of an overloaded server,
 // which says nothing about the request, so that it is worth sending again soon.
 func IsTransient(err error) bool {
@@ -19,8 +27,7 @@ func IsTransient(err error) bool {
 		known, isFailure := errors.AsType[*failure.Error](err)
 		return err != nil && (!isFailure || known.Stage == failure.API && known.Temporary)
 	}
-	// The server answers 500 to an apply that doesn't fit the kind's schema.
-	if strings.Contains(status.Status().Message, "failed to create typed patch object") {
+	if slices.ContainsFunc(malformedWordings, func(wording string) bool { return strings.Contains(status.Status().Message, wording) }) {
 		return false
 	}
 	return isOverload(int(status.Status().Code)) || apierrors.IsUnauthorized(err)
