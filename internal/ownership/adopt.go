@@ -27,8 +27,7 @@ func (j *Judgement) adopt() {
 			continue
 		case isHelm(m.Manager) || m.Manager == "helm-controller":
 			own.fields = own.fields.Union(m.fields)
-			// The server moves what is applied as stringData to data, and not who holds it.
-			below(m.fields, fieldPath("stringData")).Iterate(func(key Path) { own.fields.Insert(slices.Concat(secretData, key)) })
+			m.secretKeys().Iterate(func(key Path) { own.fields.Insert(slices.Concat(secretData, key)) })
 		case m.byHand() || slices.Contains(predecessors, m.Manager):
 			m.fields.Iterate(func(path Path) {
 				if _, rendered := lookup(j.desired, path); rendered {

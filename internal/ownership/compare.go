@@ -46,16 +46,17 @@ func compare(desired, live map[string]any, all managers) []Difference {
 	for _, m := range all {
 		if m.byHand() {
 			c.added(nil, desired, live, m, m.fields)
-		} else if m.role != kedge && rendersKeys(desired) {
-			c.added(secretData, desired["data"], live["data"], m, below(m.fields, secretData))
+		}
+		if m.role != kedge && desired["kind"] == cluster.Secrets.Kind && (m.byHand() || rendersKeys(desired)) {
+			c.added(secretData, desired["data"], live["data"], m, m.secretKeys())
 		}
 	}
 	return c.found
 }
 
 // rendersKeys reports a Secret with data of the chart's. One without, like a token, is there for a controller to fill.
-func rendersKeys(desired map[string]any) bool {
-	return desired["kind"] == cluster.Secrets.Kind && !isEmpty(desired["data"]) && desired["type"] != string(corev1.SecretTypeServiceAccountToken)
+func rendersKeys(secret map[string]any) bool {
+	return !isEmpty(secret["data"]) && secret["type"] != string(corev1.SecretTypeServiceAccountToken)
 }
 
 // Fields that say nothing about what runs, or that are no drift by rule.

@@ -155,6 +155,12 @@ func (m *manager) touches(path Path) bool {
 	return m != nil && (m.fields.Has(path) || !below(m.fields, path).Empty())
 }
 
+// secretKeys returns the keys of a Secret that the manager wrote. The server
+// moves what is applied as stringData to data, and not who holds it.
+func (m *manager) secretKeys() *fieldpath.Set {
+	return below(m.fields, secretData).Union(below(m.fields, fieldPath("stringData")))
+}
+
 func below(set *fieldpath.Set, path Path) *fieldpath.Set {
 	for _, element := range path {
 		set = set.WithPrefix(element)

@@ -63,6 +63,7 @@ func TestWhoMayWriteAField(t *testing.T) {
 		"autoscaled":                {"Thing", "spec: {replicas: 1}", "spec: {replicas: 5}", []string{`kubectl Update {"f:spec": {"f:replicas": {}}}`}, ownership.Terms{Autoscaled: true}, ""},
 		"aggregated rules":          {"ClusterRole", "aggregationRule: {}, rules: []", "aggregationRule: {}, rules: [{}]", []string{`c Apply {"f:rules": {}}`}, ownership.Terms{}, ""},
 		"a key added to a Secret":   {"Secret", "data: {a: x}", "data: {a: x, b: z}", []string{ownA, "kubectl-edit Update" + holdsB}, ownership.Terms{}, "data.b leave"},
+		"or applied as stringData":  {"Secret", "data: {a: x}", "data: {a: x, b: z}", []string{ownA, `kubectl Apply {"f:stringData": {"f:b": {}}}`}, ownership.Terms{}, "data.b leave"},
 		"a grown volume": {"PersistentVolumeClaim", "spec: {resources: {requests: {storage: 1Gi}}}", "spec: {resources: {requests: {storage: 2Gi}}}",
 			[]string{"resizer Apply" + size}, ownership.Terms{}, "spec.resources.requests.storage leave"},
 		"extra before adoption": {"ConfigMap", "data: {a: x}", "data: {a: x, b: z}", []string{"helm Update" + holdsA, "kubectl-edit Update" + holdsB}, ownership.Terms{Adopt: true}, "data.b leave"},
