@@ -103,3 +103,20 @@ func TestDependenciesGoFirstAndLeaveLast(t *testing.T) {
 	s.awaitRevision("db", 2, absent)
 	s.gone("deployment/db", "configmap/web")
 }
+
+func TestAGuardNeverGoesBackBehindAFailedRevisionThatWasTrimmed(t *testing.T) {
+	s := newScenario(t)
+	const probe = "\nobjects:\n  - {apiVersion: v1, kind: ConfigMap, metadata: {name: probe}}"
+	s.push(release("web", "config: {a: one}"+probe, "history: 2"))
+	s.kedge("sync", "prod")
+	s.push(release("web", "config: {a: two}"+probe+"\n  - {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 70000}]}}", "history: 2"))
+	s.kedgeExits(1, "sync", "prod")
+	s.push(release("web", "config: {a: three}"+probe+hookJob("name: migrate", "pre-upgrade", "fail", ""), "history: 2"))
+	s.kedgeExits(1, "sync", "prod")
+	s.gone(revisionRef("web", 2))
+
+	s.patch("configmap/probe", "kubectl-edit", "data: {a: edited}")
+	s.kedgeExits(1, "sync", "prod")
+	s.has("configmap/probe", ".data.a", "")
+	s.has("configmap/web", ".data.a", "two")
+}

@@ -41,6 +41,9 @@ func (u *unit) loadGuard(ctx context.Context) error {
 		if r.Number < base.Number || r.Format != revision.Format || r.Owner != u.engine.ID {
 			continue
 		}
+		if u.history.Numbered(r.Number-1).Number == 0 {
+			u.guard.Drop(apply.IDs(u.guard.Objects())...) // what a trimmed revision had reached is unknown
+		}
 		content, err := u.content(ctx, r)
 		if err != nil {
 			return err
