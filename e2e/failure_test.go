@@ -120,3 +120,14 @@ func TestAGuardNeverGoesBackBehindAFailedRevisionThatWasTrimmed(t *testing.T) {
 	s.has("configmap/probe", ".data.a", "")
 	s.has("configmap/web", ".data.a", "two")
 }
+
+func TestAFailedJobRunsAgainOnceItIsDeleted(t *testing.T) {
+	s := newScenario(t)
+	s.push(release("web", `objects: [{apiVersion: batch/v1, kind: Job, metadata: {name: once},
+  spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: a, image: "job:fail"}]}}}}]`))
+	s.contains(s.kedgeExits(1, "sync", "prod"), "BackoffLimitExceeded", "hint: it won't run again by itself: delete it")
+	uid := s.get("job/once", ".metadata.uid")
+	s.kubectl("delete", "job/once")
+	s.kedgeExits(1, "sync", "prod", "--force")
+	s.lacks(s.get("job/once", ".metadata.uid"), uid, absent)
+}

@@ -54,7 +54,8 @@ func (r *rollout) awaitReady(ctx context.Context) error {
 		case len(laggards) == 0:
 			return nil
 		case slices.ContainsFunc(laggards, func(l drift.Laggard) bool { return l.Phase == health.Failed }):
-			return &setback{error: failure.New(failure.Readiness, "%s", r.diagnose(ctx, laggards, true))}
+			return &setback{error: failure.New(failure.Readiness, "%s", r.diagnose(ctx, laggards, true)).
+				WithHint("it won't run again by itself: delete it, and then commit a fix or run kedge sync --force")}
 		// A stall must last: a Deployment that is rolled back shows that of the failed rollout for a moment.
 		case err != nil && slices.ContainsFunc(laggards, func(l drift.Laggard) bool { return l.Phase == health.Stalled }):
 			return &setback{error: failure.New(failure.Readiness, "%s", r.diagnose(ctx, laggards, false)), retry: revision.RetryWhenReady}
