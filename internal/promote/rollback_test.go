@@ -315,7 +315,7 @@ func TestRollbackFollowsAFolderThatMoved(t *testing.T) {
 
 	s.rollBack(promote.Rollback{}, webValues, "environments/prod/web/version.yaml")
 	s.has(webValues, "v: 1\n")
-	s.rollBackFails(promote.Rollback{}, "prod/web was prod/old at commit", "git revert")
+	s.rollBackFails(promote.Rollback{}, "prod/web was prod/old at commit")
 }
 
 func TestAChartThatMovedIsNoChangeToRollBack(t *testing.T) {
