@@ -1,9 +1,9 @@
 package cluster
 
 import (
-	"slices"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
