@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -38,6 +39,9 @@ closed sync window.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if request.Target, err = parseReleaseTarget(args[0]); err != nil {
 			return err
+		}
+		if request.To == "" && flags.Changed("to") { // an unset variable in a script must not pick another state
+			return usageError(cmd, errors.New("--to is empty"))
 		}
 		return change.run(cmd.Context(), func(ctx context.Context, planner *promote.Planner, repo environment.Repository) (*promote.Plan, error) {
 			if number, err := strconv.Atoi(request.To); err == nil && len(request.To) < shortestHash {
