@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 
 	"kedge/internal/environment"
@@ -29,6 +30,10 @@ func (p *Planner) lastStep(ctx context.Context, s *state, scope Scope) (*step, e
 		if len(commit.Parents) == 0 {
 			break
 		}
+		pulled := isPull(commit)
+		if pulled {
+			slices.Reverse(commit.Parents)
+		}
 		before, err := p.stateAt(ctx, s, commit.Parents[0], scope)
 		if err != nil {
 			return nil, err
@@ -36,7 +41,8 @@ func (p *Planner) lastStep(ctx context.Context, s *state, scope Scope) (*step, e
 		if !before.exists() && (before.err == nil || errors.Is(before.err, environment.ErrMissing)) {
 			break
 		}
-		if before.equals(s) && !slices.Equal(before.watched(), watched) { // files have moved, or a pin has come
+		// The search goes on along another line, or for other paths once files have moved or a pin has come.
+		if before.equals(s) && (pulled || !slices.Equal(before.watched(), watched)) {
 			return p.lastStep(ctx, before, scope)
 		}
 		if !before.exists() || before.equals(s) { // a broken environment.yaml held the release as it was
@@ -46,6 +52,20 @@ func (p *Planner) lastStep(ctx context.Context, s *state, scope Scope) (*step, e
 		return &step{commit: commit, made: made, before: before}, err
 	}
 	return nil, nil
+}
+
+// isPull reports whether a merge joins a branch with its own remote, as git pull
+// does. Its second parent is then what was deployed, and the first was on a laptop.
+func isPull(commit gitsource.Commit) bool {
+	if len(commit.Parents) != 2 {
+		return false
+	}
+	found := regexp.MustCompile(`^Merge (?:branch '(\S+)' of \S+|remote-tracking branch '[^/]+/(\S+)')(?: into (\S+))?$`).FindStringSubmatch(commit.Subject)
+	if found == nil {
+		return false
+	}
+	from, into := found[1]+found[2], found[3]
+	return from == into || into == "" && (from == "main" || from == "master") // Git leaves out "into" for these
 }
 
 // restoredBy returns the earlier state that the step to s went back to, or nil if it is no rollback.

@@ -336,3 +336,17 @@ func TestRollbackSeesASharedChangeFromBeforeThePin(t *testing.T) {
 	s.rollBack(promote.Rollback{}, webRelease)
 	s.has(webRelease, localChart+"pin: "+second+"\n")
 }
+
+func TestRollbackKeepsToTheRemotesLineAfterAPull(t *testing.T) {
+	for _, subject := range []string{"Merge branch 'main' of host:shop/deploy", "Merge remote-tracking branch 'origin/live' into live"} {
+		t.Run(subject, func(t *testing.T) {
+			s := newShop(t)
+			s.onBranch("--no-ff", subject, func() {
+				s.Commit("Two", files{webValues: "v: 2\n"})
+				s.Commit("Three", files{webValues: "v: 3\n"})
+			})
+			s.rollBack(promote.Rollback{}, webValues)
+			s.has(webValues, "v: 2\n")
+		})
+	}
+}
