@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"kedge/internal/environment"
 	"kedge/internal/gitsource"
@@ -44,21 +45,37 @@ func rollbackCommit(now *state, to string, moves []Move, files changes) *gitwrit
 	}
 }
 
+// rollbackPattern finds a rollback's subject: whether it is quoted by a revert, the environment, the folder and the commit.
+var rollbackPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(Revert ")?` + rollbackSubject + `([^/\n]+)/([^/\n]+?) to ([0-9a-f]{12})\b`)
+})
+
 // restoredCommit returns the commit that a message says the release was rolled back to, or "".
 func restoredCommit(commit gitsource.Commit, target environment.Target) string {
-	if !strings.Contains(commit.Message, rollbackSubject+target.String()+" to ") {
-		return "" // without compiling a pattern, since each rollback is tried against each release
+	for _, found := range rollbackPattern().FindAllStringSubmatch(commit.Message, -1) {
+		if found[2] == target.Environment && found[3] == target.Release {
+			if found[1] != "" {
+				return ""
+			}
+			return found[4]
+		}
 	}
-	found := regexp.MustCompile(rollbackSubject + regexp.QuoteMeta(target.String()) + ` to ([0-9a-f]{12})\b`).FindStringSubmatch(commit.Message)
-	if found == nil || strings.Contains(commit.Message, `Revert "`+found[0]) {
-		return ""
-	}
-	return found[1]
+	return ""
 }
 
-// undoes reports whether a commit that changed the release is a rollback, by kedge, by trailer or by git revert.
-func undoes(commit gitsource.Commit, target environment.Target) bool {
-	return hasRollbackTrailer(commit, target) || restoredCommit(commit, target) != "" || strings.Contains(commit.Message, gitRevert)
+// undone returns the releases of an environment for which a commit that changed
+// them is a rollback: by kedge, by trailer or by git revert.
+func undone(commit gitsource.Commit, env string) trailer.Folders {
+	if strings.Contains(commit.Message, gitRevert) {
+		return trailer.Folders{""}
+	}
+	folders := trailer.Read(commit, trailer.Rollback, env)
+	for _, found := range rollbackPattern().FindAllStringSubmatch(commit.Message, -1) {
+		if found[2] == env {
+			folders = append(folders, found[3])
+		}
+	}
+	return folders
 }
 
 func hasRollbackTrailer(commit gitsource.Commit, target environment.Target) bool {

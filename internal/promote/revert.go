@@ -74,7 +74,7 @@ func (p *Planner) planRevert(ctx context.Context, repo environment.Repository, f
 	if deployed, err := containsAt(repo, failed.Good, last.commit.Hash); err != nil || deployed {
 		return &Plan{Summary: "only settings or sops files changed, which a revert leaves alone"}, err
 	}
-	if undoes(last.made, failed.Target) || undoes(last.commit, failed.Target) {
+	if env := failed.Target.Environment; slices.Concat(undone(last.made, env), undone(last.commit, env)).Cover(failed.Target.Release) {
 		return &Plan{Summary: "the failed commit is itself a revert"}, nil
 	}
 	// The good state was deployed, which says more than rendering it offline could.

@@ -1,6 +1,7 @@
 package promote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -27,7 +28,8 @@ func (j *promotion) refuseRolledBack(ctx context.Context, promoted []variants) e
 	open := slices.Clone(promoted)
 	var errs []error
 	for _, commit := range commits {
-		named := slices.DeleteFunc(slices.Clone(open), func(v variants) bool { return !undoes(commit, v[0].Target()) })
+		folders := undone(commit, j.To)
+		named := slices.DeleteFunc(slices.Clone(open), func(v variants) bool { return !folders.Cover(v[0].Folder) })
 		if len(named) == 0 {
 			continue
 		}
@@ -63,15 +65,22 @@ func (j *promotion) around(commit gitsource.Commit) (before, after environment.R
 
 // changedBetween keeps those of the releases whose folders differ between two commits.
 func changedBetween(before, after environment.Repository, env string, releases []variants) []variants {
-	same := func(dir string) bool {
-		old, _ := before.Snapshot.Stat(dir) // what is absent has no id
-		next, _ := after.Snapshot.Stat(dir)
-		return old.ID == next.ID
-	}
-	if same(before.Dir(env)) {
+	dir := after.Dir(env)
+	old, _ := before.Snapshot.Stat(dir) // what is absent has no id and no entries
+	next, _ := after.Snapshot.Stat(dir)
+	if old.ID == next.ID {
 		return nil
 	}
-	return slices.DeleteFunc(releases, func(v variants) bool { return same(v[0].Dir) })
+	oldEntries, _ := before.Snapshot.ReadDir(dir)
+	nextEntries, _ := after.Snapshot.ReadDir(dir)
+	return slices.DeleteFunc(releases, func(v variants) bool { return idIn(oldEntries, v[0].Folder) == idIn(nextEntries, v[0].Folder) })
+}
+
+func idIn(entries []gitsource.Entry, name string) string {
+	if i, found := slices.BinarySearchFunc(entries, name, func(e gitsource.Entry, name string) int { return cmp.Compare(e.Name, name) }); found {
+		return entries[i].ID
+	}
+	return ""
 }
 
 // tookOut reports whether the release had the promoted inputs before a commit, and others after it.
