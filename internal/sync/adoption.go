@@ -14,7 +14,7 @@ import (
 )
 
 // mayAdopt returns nil if the release may go on from revisions that kedge didn't make.
-func (u *unit) mayAdopt(ctx context.Context, s situation) error {
+func (u *unit) mayAdopt(ctx context.Context, s *situation) error {
 	latest := s.history.Latest()
 	if latest.Number == 0 || latest.Status == revision.Uninstalled {
 		return nil
@@ -30,7 +30,7 @@ func (u *unit) mayAdopt(ctx context.Context, s situation) error {
 }
 
 // notRetakenByFlux keeps kedge from fighting a HelmRelease that has been resumed since the adoption.
-func (u *unit) notRetakenByFlux(ctx context.Context, s situation) error {
+func (u *unit) notRetakenByFlux(ctx context.Context, s *situation) error {
 	if !s.changedByHand() {
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // noteByHand opens, or closes, the finding of a manual Helm command.
-func (u *unit) noteByHand(s situation) {
+func (u *unit) noteByHand(s *situation) {
 	if !s.changedByHand() || s.foreign() || s.settings.Drift.Mode == environment.DriftOff {
 		u.byHand = nil
 		return
@@ -51,7 +51,7 @@ func (u *unit) undoneByHand() {
 }
 
 // noteVanished opens the finding of a release that vanished while no engine was running.
-func (u *unit) noteVanished(s situation) {
+func (u *unit) noteVanished(s *situation) {
 	if u.wasDeployed != 0 && len(s.history) == 0 && u.byHand == nil && s.settings.Drift.Mode != environment.DriftOff {
 		u.byHand = new(u.helmFinding(fmt.Sprintf("revision %d", u.wasDeployed), "uninstalled", "helm uninstall"))
 	}

@@ -98,7 +98,7 @@ func (e *Engine) lookup(ctx context.Context, catalog *cluster.Catalog, kind sche
 }
 
 // propose renders the next revision. It writes nothing.
-func (u *unit) propose(ctx context.Context, s situation, resolved *inputs.Inputs) (*candidate, error) {
+func (u *unit) propose(ctx context.Context, s *situation, resolved *inputs.Inputs) (*candidate, error) {
 	c := &candidate{Revision: u.next(s, s.operation())}
 	c.Commit, c.InputDigest = u.order.round.commit, resolved.Digest
 	c.ChartName, c.ChartVersion, c.ChartDigest = resolved.Chart.Name, resolved.Chart.Version, resolved.Chart.Digest
@@ -126,7 +126,7 @@ func (u *unit) propose(ctx context.Context, s situation, resolved *inputs.Inputs
 }
 
 // next returns a pending revision with the number after the highest that the release has had.
-func (u *unit) next(s situation, operation revision.Operation) revision.Revision {
+func (u *unit) next(s *situation, operation revision.Operation) revision.Revision {
 	return revision.Revision{
 		Key: u.key, Number: s.history.Latest().Number + 1, Status: revision.Status("pending-" + operation), Created: time.Now(),
 		Record: revision.Record{

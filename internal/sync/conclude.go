@@ -12,7 +12,7 @@ import (
 )
 
 // conclude guards the release if it may, reports, and sets the alarm for whatever is due later.
-func (u *unit) conclude(ctx context.Context, s situation, last action) {
+func (u *unit) conclude(ctx context.Context, s *situation, last action) {
 	var next time.Time
 	if last == rest {
 		if next = u.patrol(ctx, s); ctx.Err() != nil {
@@ -48,7 +48,7 @@ func (u *unit) conclude(ctx context.Context, s situation, last action) {
 	u.settle()
 }
 
-func (u *unit) tellRestored(s situation, status Status) {
+func (u *unit) tellRestored(s *situation, status Status) {
 	restored := s.own.Status == revision.Deployed && s.rejected() && s.digest != ""
 	if restored && s.settings.OnFailure == environment.Revert && u.toldRestored != s.own.Number && u.engine.OnRestored != nil {
 		u.toldRestored = s.own.Number

@@ -21,7 +21,8 @@ const (
 	forget // nothing is wanted and nothing is there
 )
 
-// situation is all that the choice of an action depends on.
+// situation is all that the choice of an action depends on. It goes by pointer, for
+// copies would stay on the stack of each release that waits.
 type situation struct {
 	id      string
 	history revision.History
@@ -43,7 +44,7 @@ type situation struct {
 	now     time.Time
 }
 
-func decide(s situation) action {
+func decide(s *situation) action {
 	latest := s.history.Latest()
 	switch {
 	case s.presence == absent && latest.Owner != s.id:
@@ -77,7 +78,7 @@ func decide(s situation) action {
 	}
 }
 
-func (s situation) afterFailure() action {
+func (s *situation) afterFailure() action {
 	switch {
 	case s.settings.OnFailure != environment.Hold && s.own.Restores == 0 && s.history.LastGood().Number != 0:
 		return restore
@@ -89,16 +90,16 @@ func (s situation) afterFailure() action {
 }
 
 // foreign reports a release that this engine must never change.
-func (s situation) foreign() bool {
+func (s *situation) foreign() bool {
 	latest := s.history.Latest()
 	return latest.Disowned || latest.Owner != "" && latest.Owner != s.id || s.history.LatestByKedge().Format > revision.Format
 }
 
 // helmAtWork reports a manual Helm command that may still be running.
-func (s situation) helmAtWork() bool { return s.now.Before(s.helmDeadline()) }
+func (s *situation) helmAtWork() bool { return s.now.Before(s.helmDeadline()) }
 
 // helmDeadline is when a manual Helm command counts as dead; zero if none is under way.
-func (s situation) helmDeadline() time.Time {
+func (s *situation) helmDeadline() time.Time {
 	latest := s.history.Latest()
 	upgrading := latest.Status.Pending() && !latest.ByKedge()
 	uninstalling := latest.Status == revision.Uninstalling && latest.Operation != revision.Delete
@@ -117,7 +118,7 @@ func (s situation) helmDeadline() time.Time {
 // purgeTime is what Helm gets to delete the revisions of a release that it has uninstalled.
 const purgeTime = 2 * time.Second
 
-func (s situation) wantsRevision() bool {
+func (s *situation) wantsRevision() bool {
 	switch {
 	case s.presence != present || s.digest == "":
 		return false
@@ -131,24 +132,24 @@ func (s situation) wantsRevision() bool {
 }
 
 // rejected reports that the wanted inputs are those that failed and were undone.
-func (s situation) rejected() bool {
+func (s *situation) rejected() bool {
 	return s.own.Rejected != nil && (s.digest == "" || s.digest == s.own.Rejected.InputDigest)
 }
 
 // changedByHand reports that the history no longer ends with kedge's revision as kedge left it.
-func (s situation) changedByHand() bool {
+func (s *situation) changedByHand() bool {
 	latest := s.history.Latest()
 	return s.own.Number != 0 && (latest.UID != s.own.UID || latest.Status == revision.Superseded || s.uninstalledByHand())
 }
 
-func (s situation) uninstalledByHand() bool {
+func (s *situation) uninstalledByHand() bool {
 	latest := s.history.Latest()
 	gone := latest.Number == 0 || latest.Status == revision.Uninstalled || latest.Status == revision.Uninstalling
 	return gone && s.own.Number != 0 && s.own.Operation != revision.Delete
 }
 
 // operation says which hooks a new revision runs. It stays an install until something has deployed.
-func (s situation) operation() revision.Operation {
+func (s *situation) operation() revision.Operation {
 	switch {
 	case s.own.Operation == revision.Delete && s.own.Applied:
 		return revision.Upgrade // the uninstall stopped before it deleted anything

@@ -93,12 +93,12 @@ func TestDecide(t *testing.T) {
 		"delete hook failed":                   {removing("it failed"), removed, standBy},
 		"folder back during the uninstall":     {removing(""), nil, deploy},
 	} {
-		s := situation{
+		s := &situation{
 			id: "prod", history: row.history, own: row.history.LatestByKedge(), presence: present, digest: "git", mayChange: true, now: now,
 			settings: revision.Settings{Timeout: 5 * time.Minute, Wait: true, OnFailure: environment.Hold, Drift: environment.Drift{Mode: environment.DriftRevert}},
 		}
 		if row.change != nil {
-			row.change(&s)
+			row.change(s)
 		}
 		if got := decide(s); got != row.want {
 			t.Errorf("%s: got action %d, want %d", name, got, row.want)

@@ -16,7 +16,7 @@ import (
 )
 
 // deploy renders the order's inputs and rolls them out, unless they are refused.
-func (u *unit) deploy(ctx context.Context, s situation, resolved *inputs.Inputs) error {
+func (u *unit) deploy(ctx context.Context, s *situation, resolved *inputs.Inputs) error {
 	if resolved == nil { // the unit has waited since it read them
 		if resolved = u.resolve(ctx); resolved == nil {
 			return nil
@@ -51,7 +51,7 @@ func (u *unit) deploy(ctx context.Context, s situation, resolved *inputs.Inputs)
 		}
 		p.defined = time.Now()
 	}
-	return u.begin(ctx, s, c.Revision, c.content, p)
+	return u.begin(ctx, s, &rollout{Revision: c.Revision, content: c.content, plan: p})
 }
 
 // refuseUnless makes a refusal of an error, unless the engine is stopping.
@@ -63,7 +63,7 @@ func (u *unit) refuseUnless(ctx context.Context, err error) error {
 }
 
 // prepare makes every check that can be made before the first write.
-func (u *unit) prepare(ctx context.Context, s situation, resolved *inputs.Inputs) (*candidate, *plan, error) {
+func (u *unit) prepare(ctx context.Context, s *situation, resolved *inputs.Inputs) (*candidate, *plan, error) {
 	c, p, err := u.draft(ctx, s, resolved)
 	if err != nil {
 		return nil, nil, err
@@ -82,7 +82,7 @@ func (u *unit) prepare(ctx context.Context, s situation, resolved *inputs.Inputs
 }
 
 // draft renders the next revision and plans its rollout, for a sync or a preview of one.
-func (u *unit) draft(ctx context.Context, s situation, resolved *inputs.Inputs) (*candidate, *plan, error) {
+func (u *unit) draft(ctx context.Context, s *situation, resolved *inputs.Inputs) (*candidate, *plan, error) {
 	if err := u.mayAdopt(ctx, s); err != nil {
 		return nil, nil, err
 	}
@@ -103,25 +103,12 @@ func (u *unit) draft(ctx context.Context, s situation, resolved *inputs.Inputs) 
 }
 
 // begin stores a new revision, and only then acts on it.
-func (u *unit) begin(ctx context.Context, s situation, r revision.Revision, content *revision.Content, p *plan) error {
-	earlier := map[int]*revision.Content{}
-	content.FirstDeployed, content.Reached = r.Created, nil
-	if previous := s.history.Latest(); previous.Number != 0 {
-		before, err := u.content(ctx, previous)
-		if err != nil {
-			return err
-		}
-		earlier[previous.Number], content.FirstDeployed = before, before.FirstDeployed
-	}
-	content.Description = fmt.Sprintf("%s under way", title(r.Operation))
-	u.maskStored(r, content)
-	payload, err := revision.Encode(r, content)
-	if err != nil && r.Restores == 0 {
-		return u.refuseUnless(ctx, err)
-	} else if err != nil {
+func (u *unit) begin(ctx context.Context, s *situation, r *rollout) error {
+	earlier, err := u.follow(ctx, s, r)
+	if err != nil {
 		return err
 	}
-	if r, err = u.savePayload(ctx, r, payload); err != nil {
+	if stored, err := r.store(ctx); !stored {
 		return err
 	}
 	u.noteVanished(s)
@@ -130,21 +117,52 @@ func (u *unit) begin(ctx context.Context, s situation, r revision.Revision, cont
 	if err := u.closeEarlier(ctx, earlier); err != nil {
 		return err
 	}
-	if err := u.rollOut(ctx, &rollout{Revision: r, content: content, plan: p}); err != nil {
+	if err := u.rollOut(ctx, r); err != nil {
 		return err
 	}
 	return u.closeEarlier(ctx, earlier)
 }
 
+// follow carries over what a revision takes from the one before, and returns that one's content by its number.
+func (u *unit) follow(ctx context.Context, s *situation, r *rollout) (map[int]*revision.Content, error) {
+	r.content.FirstDeployed, r.content.Reached = r.Created, nil
+	previous := s.history.Latest()
+	if previous.Number == 0 {
+		return nil, nil
+	}
+	before, err := u.content(ctx, previous)
+	if err != nil {
+		return nil, err
+	}
+	r.content.FirstDeployed = before.FirstDeployed
+	return map[int]*revision.Content{previous.Number: before}, nil
+}
+
+// store creates the revision's Secret. A rendered revision that doesn't fit into one is refused, with no error.
+func (r *rollout) store(ctx context.Context) (stored bool, err error) {
+	u := r.unit
+	r.content.Description = fmt.Sprintf("%s under way", title(r.Operation))
+	u.maskStored(r.Revision, r.content)
+	payload, err := revision.Encode(r.Revision, r.content)
+	if err != nil && r.Restores == 0 {
+		return false, u.refuseUnless(ctx, err)
+	} else if err != nil {
+		return false, err
+	}
+	r.Revision, err = u.savePayload(ctx, r.Revision, payload)
+	return err == nil, err
+}
+
 // resume carries on with the latest revision, from what is stored alone.
-func (u *unit) resume(ctx context.Context, s situation) error {
+func (u *unit) resume(ctx context.Context, s *situation) error {
 	content, objects, err := u.reopen(ctx, s.own)
 	if err != nil {
 		return err
 	}
 	u.retrying = s.own.Status == revision.Failed
-	s.settings.Hooks = s.own.Settings.Hooks // the count of finished hooks depends on it
-	return u.rollOut(ctx, &rollout{Revision: s.own, content: content, plan: u.plan(s.settings, objects, content.Leftovers), resumed: true})
+	settings := s.settings
+	settings.Hooks = s.own.Settings.Hooks // the count of finished hooks depends on it
+	return u.rollOut(ctx, &rollout{Revision: s.own, content: content, plan: u.plan(settings, objects, content.Leftovers), resumed: true})
 }
 
 // reopen readies a stored revision for a rollout, in which it may define kinds.

@@ -12,7 +12,7 @@ import (
 )
 
 // patrol repairs drift and paces the repairs that fail. It returns when to look again at the latest.
-func (u *unit) patrol(ctx context.Context, s situation) time.Time {
+func (u *unit) patrol(ctx context.Context, s *situation) time.Time {
 	delayed := u.repairDelay.running()
 	next, err := u.check(ctx, s, !s.suspended)
 	switch {
@@ -34,7 +34,7 @@ func (u *unit) patrol(ctx context.Context, s situation) time.Time {
 }
 
 // check looks for drift and, if it may, repairs it. It returns when to look again at the latest.
-func (u *unit) check(ctx context.Context, s situation, repair bool) (time.Time, error) {
+func (u *unit) check(ctx context.Context, s *situation, repair bool) (time.Time, error) {
 	if s.own.Number == 0 || s.own.Status.Pending() || s.own.Operation == revision.Delete || s.uninstalledByHand() || !u.guarding {
 		return time.Time{}, nil
 	}

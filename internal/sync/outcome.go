@@ -20,7 +20,7 @@ func (u *unit) statusOf(r revision.Revision, state State) Status {
 }
 
 // outcome says where a release at rest stands; the first case that fits is the one that matters most.
-func (u *unit) outcome(s situation) Status {
+func (u *unit) outcome(s *situation) Status {
 	status, latest := u.statusOf(s.own, Deployed), s.history.Latest()
 	about := func(state State, err error) Status {
 		status.Commit = cmp.Or(u.order.round.commit, status.Commit)
@@ -73,7 +73,7 @@ func (u *unit) outcome(s situation) Status {
 	}
 }
 
-func foreignRelease(s situation) error {
+func foreignRelease(s *situation) error {
 	latest := s.history.Latest()
 	if latest.Owner == s.id {
 		return failure.New(failure.Ownership, "a newer kedge wrote revision %d; nothing was changed", latest.Number).WithHint("upgrade kedge")

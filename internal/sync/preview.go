@@ -94,7 +94,7 @@ func (u *unit) preview(ctx context.Context, out *Plan) error {
 	}
 }
 
-func (u *unit) previewUninstall(ctx context.Context, s situation, out *Plan) error {
+func (u *unit) previewUninstall(ctx context.Context, s *situation, out *Plan) error {
 	out.Uninstall = true
 	content, err := u.content(ctx, s.history.Latest())
 	if err != nil {
@@ -108,7 +108,7 @@ func (u *unit) previewUninstall(ctx context.Context, s situation, out *Plan) err
 	return u.previewRemoval(ctx, apply.Removal{IDs: ids, Uninstall: true}, out)
 }
 
-func (u *unit) previewRevision(ctx context.Context, s situation, resolved *inputs.Inputs, out *Plan) error {
+func (u *unit) previewRevision(ctx context.Context, s *situation, resolved *inputs.Inputs, out *Plan) error {
 	c, p, err := u.draft(ctx, s, resolved)
 	if err != nil {
 		return err

@@ -41,7 +41,7 @@ func (u *unit) reconcile(ctx context.Context) {
 	}
 }
 
-func (u *unit) perform(ctx context.Context, next action, s situation, resolved *inputs.Inputs) error {
+func (u *unit) perform(ctx context.Context, next action, s *situation, resolved *inputs.Inputs) error {
 	if !u.hooksCleared && !s.suspended && !s.delayed && !s.foreign() {
 		// What stays after all is replaced by the hook's next run.
 		if err := u.clearHooks(ctx, s.own); cluster.IsTransient(err) && next != deploy {
@@ -109,7 +109,7 @@ func (u *unit) stumble(err error) {
 }
 
 // observe takes the newest order and gathers the situation. It returns the inputs if it had to resolve them.
-func (u *unit) observe(ctx context.Context) (situation, *inputs.Inputs, error) {
+func (u *unit) observe(ctx context.Context) (*situation, *inputs.Inputs, error) {
 	touched := u.takeOrder()
 	var resolved *inputs.Inputs
 	if u.refusal != nil && failure.IsTemporary(u.refusal) && !u.renderDelay.running() {
@@ -136,8 +136,8 @@ func (u *unit) observe(ctx context.Context) (situation, *inputs.Inputs, error) {
 	return s, resolved, err
 }
 
-func (u *unit) situation() situation {
-	s := situation{
+func (u *unit) situation() *situation {
+	s := &situation{
 		id: u.engine.ID, history: u.history, own: u.own(), settings: u.settings(), presence: u.order.presence,
 		digest: u.digest, force: u.force, suspended: u.suspended(), delayed: u.actionDelay.running(), now: time.Now(),
 		mayChange: !u.order.held && u.order.braked == nil && u.refusal == nil,

@@ -8,12 +8,12 @@ import (
 )
 
 // restore undoes a failed revision.
-func (u *unit) restore(ctx context.Context, s situation) error {
+func (u *unit) restore(ctx context.Context, s *situation) error {
 	return u.repeat(ctx, s, s.history.LastGood(), revision.Rollback, rejectionOf(s.own))
 }
 
 // reinstate undoes a manual Helm command.
-func (u *unit) reinstate(ctx context.Context, s situation) error {
+func (u *unit) reinstate(ctx context.Context, s *situation) error {
 	if err := u.notRetakenByFlux(ctx, s); err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func rejectionOf(failed revision.Revision) *revision.Rejection {
 }
 
 // repeat makes a new revision of an earlier one's content, with no render.
-func (u *unit) repeat(ctx context.Context, s situation, source revision.Revision, operation revision.Operation, rejected *revision.Rejection) error {
+func (u *unit) repeat(ctx context.Context, s *situation, source revision.Revision, operation revision.Operation, rejected *revision.Rejection) error {
 	content, objects, err := u.reopen(ctx, source)
 	if err != nil {
 		return err
@@ -46,5 +46,5 @@ func (u *unit) repeat(ctx context.Context, s situation, source revision.Revision
 		return errors.New("the revision to restore names no chart")
 	}
 	r.ChartName, r.ChartVersion = content.Metadata.Name, content.Metadata.Version
-	return u.begin(ctx, s, r, content.Copy(), u.plan(s.settings, objects, content.Leftovers))
+	return u.begin(ctx, s, &rollout{Revision: r, content: content.Copy(), plan: u.plan(s.settings, objects, content.Leftovers)})
 }

@@ -40,6 +40,10 @@ func (u *unit) rollOut(ctx context.Context, r *rollout) error {
 	} else if err != nil {
 		return err
 	}
+	return r.succeed(ctx)
+}
+
+func (r *rollout) succeed(ctx context.Context) error {
 	r.Status, r.Stage, r.Cause, r.Hint, r.Retry = revision.Deployed, "", "", "", ""
 	r.content.Description = title(r.Operation) + " complete"
 	if r.Restores != 0 {
@@ -49,7 +53,7 @@ func (u *unit) rollOut(ctx context.Context, r *rollout) error {
 	if err := r.record(ctx); err != nil {
 		return err
 	}
-	u.log().Info("deployed", "revision", r.Number, "commit", r.Commit, "chart", r.ChartName+"-"+r.ChartVersion)
+	r.unit.log().Info("deployed", "revision", r.Number, "commit", r.Commit, "chart", r.ChartName+"-"+r.ChartVersion)
 	return nil
 }
 

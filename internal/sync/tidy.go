@@ -10,7 +10,7 @@ import (
 
 // tidy settles the revisions before the latest, and keeps the stored settings
 // current. Nothing depends on when it runs, so a crash merely puts it off.
-func (u *unit) tidy(ctx context.Context, s situation) error {
+func (u *unit) tidy(ctx context.Context, s *situation) error {
 	if s.own.Number == 0 || s.changedByHand() {
 		return nil
 	}
@@ -30,14 +30,14 @@ func (u *unit) tidy(ctx context.Context, s situation) error {
 			}
 		}
 	}
-	own := u.own()
+	own, settings := u.own(), s.settings
 	// These two matter only while a revision is being deployed, so a change of them alone isn't worth a write.
-	s.settings.Timeout, s.settings.Wait = own.Settings.Timeout, own.Settings.Wait
+	settings.Timeout, settings.Wait = own.Settings.Timeout, own.Settings.Wait
 	forgiven := own.Rejected != nil && s.digest == own.InputDigest && s.digest != ""
-	if !forgiven && sameSettings(own.Settings, s.settings) {
+	if !forgiven && sameSettings(own.Settings, settings) {
 		return nil
 	}
-	if own.Settings = s.settings; forgiven {
+	if own.Settings = settings; forgiven {
 		own.Rejected = nil // Git has gone back too, so the same inputs may be tried once more
 	}
 	return u.annotate(ctx, own)

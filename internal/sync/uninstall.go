@@ -13,7 +13,7 @@ import (
 
 // uninstall removes the release's objects and then its revisions. The latest is
 // marked first and deleted last, so that an uninstall which was cut short goes on.
-func (u *unit) uninstall(ctx context.Context, s situation) error {
+func (u *unit) uninstall(ctx context.Context, s *situation) error {
 	latest := s.history.Latest()
 	content, err := u.content(ctx, latest)
 	if err != nil {
@@ -53,7 +53,7 @@ func (u *unit) uninstall(ctx context.Context, s situation) error {
 }
 
 // beginUninstall marks the latest revision, and notes in it all that is to be deleted.
-func (r *rollout) beginUninstall(ctx context.Context, s situation) (err error) {
+func (r *rollout) beginUninstall(ctx context.Context, s *situation) (err error) {
 	if r.content.Leftovers, err = r.unit.leftovers(ctx, nil); err != nil {
 		return err
 	}
