@@ -23,7 +23,7 @@ type Folders []string
 func Read(commit gitsource.Commit, key, environment string) Folders {
 	var folders Folders
 	for target := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(commit.Trailers(key), " "), ",", " ")) {
-		if name, folder, _ := strings.Cut(target, "/"); name == environment {
+		if name, folder, _ := strings.Cut(strings.TrimSuffix(target, "/"), "/"); name == environment {
 			folders = append(folders, folder)
 		}
 	}

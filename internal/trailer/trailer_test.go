@@ -9,6 +9,7 @@ import (
 func TestWhatCoversProdWeb(t *testing.T) {
 	for body, want := range map[string]bool{
 		"Kedge-Rollback: prod/web":                          true,
+		"Kedge-Rollback: prod/web/":                         true,
 		"Kedge-Rollback: prod":                              true,
 		"Kedge-Rollback: dev/web,prod/db prod/web":          true,
 		"Kedge-Rollback: prod/db\nKedge-Rollback: prod/web": true,
