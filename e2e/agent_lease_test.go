@@ -106,7 +106,8 @@ func TestSyncForAnotherClusterIsNotTakenForDone(t *testing.T) {
 	s.kedge("sync", "prod", "--cluster", "eu")
 	s.contains(s.kedgeExits(1, "sync", "prod", "--cluster", "us"), "this cluster runs prod as eu, not as us")
 	a.stop()
-	s.contains(s.kedgeExits(0, "sync", "prod", "--cluster", "us"), "former=eu")
+	s.contains(s.kedgeExits(1, "sync", "prod", "--cluster", "us"), "as eu, not as us; nothing was changed")
+	s.contains(s.kedgeExits(0, "sync", "prod", "--cluster", "us", "--force"), "former=eu")
 }
 
 func TestSyncDoesTheWorkItselfWhenTheAgentThatItAskedDies(t *testing.T) {

@@ -114,7 +114,7 @@ func (s *steward) stand(ctx context.Context, id string) error {
 	defer lease.Release()
 	s.ready.Store(false)
 	v, _ := s.poller.latest.get()
-	t, err := s.openTerm(ctx, lease, termConfig{id: id, name: s.name, role: state.RoleAgent, snapshot: v.snapshot, counters: s.counters})
+	t, err := s.openTerm(ctx, lease, termConfig{id: id, name: s.name, role: state.RoleAgent, snapshot: v.snapshot, counters: s.counters, mayRename: true})
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func Sync(ctx context.Context, config Config, options SyncOptions) (*Outcome, er
 func (s *shared) syncOnce(ctx context.Context, lease *state.Lease, env *environment.Environment, e *syncRequest) (*Outcome, error) {
 	b := termConfig{
 		id: env.ID, name: env.Name, role: state.RoleCommand, snapshot: env.Repository.Snapshot, only: e.request.Release,
-		counters: s.metrics.Environment(env.Name), progress: e.progress,
+		counters: s.metrics.Environment(env.Name), progress: e.progress, mayRename: e.request.Force,
 	}
 	t, err := s.openTerm(ctx, lease, b)
 	for try := 1; try < startTries && cluster.IsTransient(err) && sleep(ctx, writePause); try++ {

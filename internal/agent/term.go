@@ -29,8 +29,10 @@ type termConfig struct {
 	// snapshot is the repository's head, if Git could be read.
 	snapshot *gitsource.Snapshot
 	// only limits the term to one release.
-	only     string
-	counters *metrics.Environment
+	only string
+	// mayRename lets the cluster go by another --cluster than the recorded one.
+	mayRename bool
+	counters  *metrics.Environment
 	// progress, if set, is told of each change of status in place of the log.
 	progress func(sync.Status)
 }
@@ -98,7 +100,12 @@ func (t *term) readRecords(config *rest.Config) (err error) {
 	if err := t.checkID(); err != nil {
 		return err
 	}
-	if before := t.ledger.Summary(); before.CheckCluster(t.Cluster) != nil {
+	before := t.ledger.Summary()
+	if err := before.CheckCluster(t.Cluster); err != nil {
+		if !t.mayRename {
+			return failure.New(failure.Config, "%s; nothing was changed", err).
+				WithHint("check --context and --cluster; if the cluster has a new name, sync with --force")
+		}
 		t.log.Warn("this cluster has had another --cluster until now, and gets the new one's values", "former", before.Cluster, "cluster", t.Cluster)
 	}
 	t.ledger.Update(func(s *state.Summary) { s.Environment, s.Cluster = t.name, t.Cluster })
