@@ -37,7 +37,10 @@ func leaves(a, b *yaml.Node, path []string) []Difference {
 			only = resolve(y)
 		}
 		if x != nil && y != nil || only.Kind != yaml.MappingNode || len(only.Content) == 0 && len(d.Path) > 0 {
-			found = append(found, Difference{Path: d.Path, Before: oneLine(x), After: oneLine(y)})
+			if d.Before, d.After = oneLine(x), oneLine(y); d.Before == d.After { // only quotes tell "1.10" from 1.10
+				d.Before, d.After = new(document).flow(x), new(document).flow(y)
+			}
+			found = append(found, d)
 			continue
 		}
 		for _, key := range keys(only) {

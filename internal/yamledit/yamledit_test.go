@@ -82,10 +82,11 @@ func TestAnEditNeverReachesOtherValuesThroughAnAnchor(t *testing.T) {
 }
 
 func TestCompareNamesEachValue(t *testing.T) {
-	got, err := yamledit.Compare([]byte("image: {tag: '1.9'} # x\ngone: [1]\n"), []byte("image:\n  tag: \"1.10\"\nflags: {new: true}\n"))
+	got, err := yamledit.Compare([]byte("image: {tag: '1.9'} # x\ngone: [1]\nv: 2.0\n"), []byte("image:\n  tag: \"1.10\"\nflags: {new: true}\nv: '2.0'\n"))
 	want := []yamledit.Difference{
 		{Path: []string{"image", "tag"}, Before: "1.9", After: "1.10"},
 		{Path: []string{"flags", "new"}, After: "true"},
+		{Path: []string{"v"}, Before: "2.0", After: `"2.0"`},
 		{Path: []string{"gone"}, Before: "[1]"},
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
