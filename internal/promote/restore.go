@@ -1,7 +1,6 @@
 package promote
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -94,38 +93,6 @@ func listFiles(files gitsource.Files, dir, part string, into map[string]bool) er
 		case gitsource.File:
 			into[name] = true
 		}
-	}
-	return err
-}
-
-// restoreReleaseFile leaves the settings, unless they are in scope or the file can't be parsed.
-func (r *restoration) restoreReleaseFile() error {
-	if r.then.release().File == "" {
-		return nil
-	}
-	name := cmp.Or(r.now.release().File, path.Join(r.now.release().Dir, path.Base(r.then.release().File)))
-	current, currentErr := readIfAny(r.now.repo.Snapshot, name)
-	earlier, earlierErr := readIfAny(r.then.repo.Snapshot, r.then.release().File)
-	if currentErr != nil || earlierErr != nil || bytes.Equal(current, earlier) {
-		return errors.Join(currentErr, earlierErr)
-	}
-	if _, err := yamledit.Compare(current, earlier); err != nil || current == nil {
-		r.files[name], r.moves = earlier, append(r.moves, Move{What: path.Base(name)})
-		return nil //nolint:nilerr // a file that can't be parsed is restored whole
-	}
-	err := r.files.edit(r.now.repo.Snapshot, name, func(data []byte) (_ []byte, err error) {
-		if r.scope.Settings {
-			return setOrDelete(earlier, r.now.release().Pin, "pin")
-		}
-		for _, key := range []string{"chart", "manifests", "values", "patches"} {
-			if data, err = yamledit.Copy(data, earlier, key); err != nil {
-				return nil, err
-			}
-		}
-		return data, nil
-	})
-	if restored, changed := r.files[name]; changed {
-		r.moves = append(fileMoves(path.Base(name), current, restored), r.moves...)
 	}
 	return err
 }

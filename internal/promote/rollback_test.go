@@ -350,3 +350,17 @@ func TestRollbackKeepsToTheRemotesLineAfterAPull(t *testing.T) {
 		})
 	}
 }
+
+func TestRollbackRestoresAReleaseFileThatCannotBeEditedInPlace(t *testing.T) {
+	s := newShop(t)
+	const patches = localChart + "patches:\n- {target: &all {kind: %s}, patch: '[]'}\n- {target: *all, patch: '[]'}\n"
+	s.Commit("Patch", files{webRelease: fmt.Sprintf(patches, "Pod")})
+	s.Commit("Retarget", files{webRelease: fmt.Sprintf(patches, "Job") + "timeout: 1m\n"})
+	s.rollBack(promote.Rollback{}, webRelease)
+	want := fmt.Sprintf(patches, "Pod") + "timeout: 1m\n"
+	s.has(webRelease, want)
+
+	s.Commit("Lose it all", files{webRelease: ""})
+	s.rollBack(promote.Rollback{}, webRelease)
+	s.has(webRelease, want)
+}
