@@ -69,7 +69,11 @@ func Run(ctx context.Context, repo environment.Repository, resolver *inputs.Reso
 	for _, ofCluster := range outcomes {
 		findDoubleClaims(ofCluster)
 	}
-	c.report.collect(slices.Concat(outcomes...))
+	all := slices.Concat(outcomes...)
+	if len(c.Targets) == 0 && c.Cluster == "" && c.report.Errors == 0 && !slices.ContainsFunc(all, func(o *outcome) bool { return !o.resolved }) {
+		c.warnOfUnusedBase(all)
+	}
+	c.report.collect(all)
 	return &c.report, nil
 }
 
@@ -137,6 +141,9 @@ type outcome struct {
 	release  *environment.Release
 	problems []Problem
 	claims   []claim
+	// reads are the paths that resolving looked at, if it succeeded.
+	reads    []string
+	resolved bool
 	// clusterKinds are the kinds without a namespace that its CRDs define.
 	clusterKinds []schema.GroupKind
 }
@@ -155,7 +162,8 @@ func (c *checker) checkRelease(ctx context.Context, env *environment.Environment
 			o.noteClaims(result)
 		}
 		o.warn(in.Layers, c.vocabulary(in.Chart))
-		o.noteHeldBack(env.HeldBack(o.release, in.Reads.Paths()...))
+		o.reads, o.resolved = in.Reads.Paths(), true
+		o.noteHeldBack(env.HeldBack(o.release, o.reads...))
 		return
 	}
 	layers, err := c.resolver.Layers(ctx, o.release)

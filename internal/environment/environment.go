@@ -34,7 +34,8 @@ func (r Repository) Dir(environment string) string {
 	return path.Join(r.Root, "environments", environment)
 }
 
-func (r Repository) base() string { return path.Join(r.Root, "base") }
+// Base returns the folder of the layers that environments share.
+func (r Repository) Base() string { return path.Join(r.Root, "base") }
 
 // Environment is one folder of environments/, as one cluster sees it. It is immutable.
 type Environment struct {

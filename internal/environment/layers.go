@@ -55,7 +55,7 @@ func (f *folder) readListedLayers() {
 
 func (f *folder) readConventionalLayers() (err error) {
 	shared, own := stems(f.Cluster)
-	f.base = path.Join(f.config.Repository.base(), f.Folder)
+	f.base = path.Join(f.config.Repository.Base(), f.Folder)
 	if f.baseEntries, err = f.files.ReadDir(f.base); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -32,7 +32,7 @@ type views struct {
 func newViews(repo Repository, dir string, last pins) *views {
 	snapshot := repo.Snapshot
 	v := &views{
-		snapshot: snapshot, head: listFolder(cacheStats(snapshot), repo.base()), dir: dir, byPin: map[string]gitsource.Files{},
+		snapshot: snapshot, head: listFolder(cacheStats(snapshot), repo.Base()), dir: dir, byPin: map[string]gitsource.Files{},
 		pins: pins{head: snapshot.Commit().Hash, commits: map[string]*gitsource.Snapshot{}, encrypted: last.encrypted},
 	}
 	if direct, err := snapshot.RealPath(dir); err == nil {
