@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
+	"path"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
+	"kedge/internal/chart"
 	"kedge/internal/environment"
 	"kedge/internal/inputs"
 	"kedge/internal/values"
@@ -69,7 +72,23 @@ func computeValues(ctx context.Context, resolver *inputs.Resolver, release *envi
 	if err != nil {
 		return nil, err
 	}
-	return values.Compute(loaded, cmp.Or(in.Chart.Dir, in.Chart.Name+"-"+in.Chart.Version+".tgz"), in.Layers)
+	computed, err := values.Compute(loaded, cmp.Or(in.Chart.Dir, in.Chart.Name+"-"+in.Chart.Version+".tgz"), in.Layers)
+	computed.Relocate(func(file string, text []byte) string { return originOf(in.Chart.Files, file, text) })
+	return computed, err
+}
+
+// originOf finds a chart's file in Git by its text, unless it is there under the name given.
+func originOf(files []chart.File, name string, text []byte) string {
+	found := name
+	for _, file := range files {
+		if file.Origin == name {
+			return name
+		}
+		if path.Base(file.Origin) == path.Base(name) && bytes.Equal(file.Data, text) {
+			found = file.Origin
+		}
+	}
+	return found
 }
 
 func printValues(out *output, computed *values.Computed, explain bool) error {

@@ -79,6 +79,13 @@ func Compute(c *chartv2.Chart, dir string, layers []*Layer) (*Computed, error) {
 	return computed, err
 }
 
+// Relocate names each file of defaults by where it is kept, which for a file:// dependency is not in charts/.
+func (c *Computed) Relocate(where func(file string, text []byte) string) {
+	for _, layer := range c.defaults {
+		layer.File = where(layer.File, layer.text)
+	}
+}
+
 // WithoutDefaults merges layers alone.
 func WithoutDefaults(layers []*Layer) *Computed {
 	return &Computed{Values: Merge(layers), layers: layers}
