@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"kedge/internal/cluster"
 	"kedge/internal/drift"
 	"kedge/internal/inputs"
@@ -63,6 +65,7 @@ type Engine struct {
 	lifetime          context.Context
 	starters, carries chan struct{}
 	busy              gosync.WaitGroup
+	diagnoses         *rate.Limiter
 
 	// mutex guards what follows, and the shared part of each unit.
 	mutex gosync.Mutex
@@ -85,7 +88,8 @@ func New(config Config) *Engine {
 	return &Engine{
 		previous: previous, Config: config, store: revision.NewStore(config.Cluster),
 		starters: make(chan struct{}, workers), carries: make(chan struct{}, workers),
-		units: map[revision.Key]*unit{}, reserved: map[manifest.ID]revision.Key{},
+		diagnoses: rate.NewLimiter(diagnosesPerSecond, diagnosesAtOnce),
+		units:     map[revision.Key]*unit{}, reserved: map[manifest.ID]revision.Key{},
 	}
 }
 

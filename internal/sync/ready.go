@@ -20,6 +20,9 @@ const (
 	// firstDiagnosis is how long a wait goes on before kedge looks for the reason; then it looks ever less often.
 	firstDiagnosis = 15 * time.Second
 	maxDiagnosed   = 3
+	// Releases that still wait share these. Many wait when the controllers are behind, and
+	// listing pods and events for each would slow them further. A failure is always diagnosed.
+	diagnosesAtOnce, diagnosesPerSecond = 40, 2
 )
 
 // awaitReady waits until every object is ready, one has given up, or the time is over.
@@ -69,8 +72,10 @@ func (r *rollout) awaitReady(ctx context.Context) error {
 				return err
 			}
 			patience /= 2
-		default:
+		case u.engine.diagnoses.Allow():
 			u.progress(r.Revision, Progressing, "%s", r.diagnose(ctx, laggards, false))
+		default:
+			patience /= 2 // try again just as soon
 		}
 	}
 }
