@@ -35,7 +35,8 @@ func (r *rollout) awaitReady(ctx context.Context) error {
 		u.waitingSince.revision, u.waitingSince.at = r.UID, time.Now()
 	}
 	deadline := u.waitingSince.at.Add(r.settings.Timeout)
-	for patience := firstDiagnosis; ; patience *= 2 {
+	patience := firstDiagnosis
+	for {
 		var laggards []drift.Laggard
 		told := 0
 		err := u.await(ctx, earlier(deadline, time.Now().Add(patience)), func() bool {
@@ -71,11 +72,9 @@ func (r *rollout) awaitReady(ctx context.Context) error {
 			if err := r.replenish(ctx, laggards); err != nil {
 				return err
 			}
-			patience /= 2
 		case u.engine.diagnoses.Allow():
 			u.progress(r.Revision, Progressing, "%s", r.diagnose(ctx, laggards, false))
-		default:
-			patience /= 2 // try again just as soon
+			patience *= 2
 		}
 	}
 }
