@@ -18,7 +18,7 @@ import (
 const kubernetesVersion = "1.34.3"
 
 type tool struct {
-	conda    string // package=version
+	conda    string // package=version, if it comes from there
 	binary   string // if it is not the tool's name
 	fallback func(binary string) (string, error)
 }
@@ -31,9 +31,10 @@ var known = map[string]tool{
 	"helm":                    {conda: "kubernetes-helm=4.2.0", fallback: goInstall("helm.sh/helm/v4/cmd/helm@v4.2.0")},
 	"helm3":                   {conda: "kubernetes-helm=3.15.1", binary: "helm", fallback: goInstall("helm.sh/helm/v3/cmd/helm@v3.15.1")},
 	"sops":                    {conda: "go-sops=3.13.1", fallback: goInstall("github.com/getsops/sops/v3/cmd/sops@v3.13.1")},
-	"golangci-lint":           {conda: "golangci-lint=2.12.2", fallback: goInstall("github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2")},
 	"gitea":                   {conda: "gitea=1.25.5", fallback: exec.LookPath},
 	"helmfile":                {conda: "helmfile=1.5.2", fallback: exec.LookPath},
+	// The linter reads no newer Go than it was built with, so it is built here.
+	"golangci-lint": {fallback: goInstall("github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0")},
 }
 
 // Find returns the path of a known program. It is safe across goroutines and processes.
@@ -41,6 +42,9 @@ func Find(name string) (string, error) {
 	t, ok := known[name]
 	if !ok {
 		return "", fmt.Errorf("%s is not a known tool", name)
+	}
+	if t.conda == "" {
+		return t.fallback(name)
 	}
 	find := t.fromConda
 	if _, err := exec.LookPath("micromamba"); err != nil {
