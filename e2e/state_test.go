@@ -124,7 +124,7 @@ func TestFenceHoldsWritesBackWhileTheLeaseHasRunOut(t *testing.T) {
 		s.eventually("the lease runs out", func() bool { return failures.Load() > 10 })
 		result := make(chan error, 1)
 		go func() {
-			_, err := fenced.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+			_, err := fenced.Create(t.Context(), &corev1.ConfigMap{Name: name}, metav1.CreateOptions{})
 			result <- err
 		}()
 		return result

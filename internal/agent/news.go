@@ -97,7 +97,7 @@ func revisionSecret(s sync.Status) corev1.ObjectReference {
 	if s.Revision == 0 {
 		return corev1.ObjectReference{}
 	}
-	id := revision.Revision{Key: revision.Key{Namespace: s.Namespace, Name: s.Name}, Number: s.Revision}.SecretID()
+	id := revision.Revision{Namespace: s.Namespace, Name: s.Name, Number: s.Revision}.SecretID()
 	return corev1.ObjectReference{APIVersion: "v1", Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}
 }
 

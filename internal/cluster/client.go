@@ -209,8 +209,8 @@ func (c *Client) Delete(ctx context.Context, r Resource, id manifest.ID, uid typ
 // EnsureNamespace creates a namespace unless it exists.
 func (c *Client) EnsureNamespace(ctx context.Context, name string) error {
 	_, err := c.Create(ctx, Namespaces, "", metav1.PartialObjectMetadata{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: Namespaces.Kind},
-		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{CreatedAnnotation: "true"}},
+		APIVersion: "v1", Kind: Namespaces.Kind,
+		Name: name, Annotations: map[string]string{CreatedAnnotation: "true"},
 	})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("create namespace %s: %w", name, err)

@@ -28,7 +28,7 @@ var (
 )
 
 func builtIn(group, version, kind, plural string, namespaced bool) Resource {
-	return Resource{GroupVersionKind: schema.GroupVersionKind{Group: group, Version: version, Kind: kind}, Plural: plural, Namespaced: namespaced}
+	return Resource{Group: group, Version: version, Kind: kind, Plural: plural, Namespaced: namespaced}
 }
 
 // Metadata returns the same resource, whose answers hold the objects' metadata alone.

@@ -76,8 +76,8 @@ func TestMarkdownFitsACommentAndStaysText(t *testing.T) {
 	var releases []*Release
 	for i := range 2000 {
 		releases = append(releases, &Release{Environment: "prod", Release: fmt.Sprint("app", i), Action: Changed, Objects: []Object{
-			{ID: manifest.ID{Kind: "ConfigMap", Name: "<img>@all"}, Action: Removed},
-			{ID: manifest.ID{Kind: "ConfigMap", Name: "b"}, Action: Changed, Fields: []Field{{Path: "a", Action: Added, After: "```\n" + strings.Repeat("é", 9000)}}},
+			{Kind: "ConfigMap", Name: "<img>@all", Action: Removed},
+			{Kind: "ConfigMap", Name: "b", Action: Changed, Fields: []Field{{Path: "a", Action: Added, After: "```\n" + strings.Repeat("é", 9000)}}},
 		}})
 	}
 	text := newReport("", releases).Markdown()

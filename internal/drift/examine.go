@@ -137,5 +137,5 @@ func (e *examination) repair(ctx context.Context, judgement *ownership.Judgement
 }
 
 func (e *examination) whole(change Change, writer string) found {
-	return found{Finding: Finding{Object: e.object.ID, Change: change, Writer: orUnknown(writer), Seen: time.Now(), Action: Reported}}
+	return found{Object: e.object.ID, Change: change, Writer: orUnknown(writer), Seen: time.Now(), Action: Reported}
 }

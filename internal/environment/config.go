@@ -38,7 +38,7 @@ func Read(repo Repository, name string) (*Environment, error) {
 }
 
 func readConfig(repo Repository, name string) (*config, error) {
-	c := &config{Environment: Environment{Name: name, ID: name, Namespace: name, Repository: repo}, defaults: defaultSettings()}
+	c := &config{Name: name, ID: name, Namespace: name, Repository: repo, defaults: defaultSettings()}
 	if err := c.list(); err != nil {
 		return nil, err
 	}

@@ -122,8 +122,8 @@ func (a *api) listPulls(ctx context.Context, page int, open bool) (found []liste
 	}
 	for _, pull := range pulls {
 		found = append(found, listed{
-			PullRequest: PullRequest{Number: pull.Number, URL: pull.Link, Branch: pull.Source, Open: !pull.Closed},
-			base:        pull.Target, body: pull.Body, fromFork: pull.Head.Repo.ID != pull.Base.Repo.ID,
+			Number: pull.Number, URL: pull.Link, Branch: pull.Source, Open: !pull.Closed,
+			base: pull.Target, body: pull.Body, fromFork: pull.Head.Repo.ID != pull.Base.Repo.ID,
 		})
 	}
 	return found, response.Page.Next, nil
@@ -156,8 +156,8 @@ func (a *api) listMergeRequests(ctx context.Context, page int, open bool) (found
 	}
 	for _, r := range requests {
 		found = append(found, listed{
-			PullRequest: PullRequest{Number: r.Number, URL: r.URL, Branch: r.Source, Open: r.State == "opened"},
-			base:        r.Target, body: r.Description, fromFork: r.SourceProject != r.TargetProject,
+			Number: r.Number, URL: r.URL, Branch: r.Source, Open: r.State == "opened",
+			base: r.Target, body: r.Description, fromFork: r.SourceProject != r.TargetProject,
 		})
 	}
 	return found, response.Page.Next, nil

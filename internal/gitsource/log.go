@@ -85,7 +85,7 @@ func (w *watch) add(name string) {
 		}
 		i := slices.IndexFunc(w.children, func(child *watch) bool { return child.Name == part })
 		if i < 0 {
-			i, w.children = len(w.children), append(w.children, &watch{Finder: objects.Finder{Name: part}})
+			i, w.children = len(w.children), append(w.children, &watch{Name: part})
 		}
 		w = w.children[i]
 	}

@@ -94,7 +94,7 @@ func (w *Writer) Write(ctx context.Context, mode Mode, plan Plan) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	local := &folder{git: git{dir: w.Source.Folder()}, source: w.Source, current: current}
+	local := &folder{dir: w.Source.Folder(), source: w.Source, current: current}
 	switch {
 	case w.DryRun && mode < Push:
 		change, err := plan(ctx, current)

@@ -109,7 +109,7 @@ func (o Options) find(ctx context.Context) ([]*release, error) {
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.SetLimit(parallelReads)
 	for stored, history := range revision.Group(revisions) {
-		r := &release{Outcome: Outcome{Key: stored}, flux: helmReleases[stored]}
+		r := &release{Key: stored, flux: helmReleases[stored]}
 		if r.flux != nil {
 			r.Namespace = r.flux.namespace
 		}

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
-	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"kedge/internal/failure"
 	"kedge/internal/manifest"
@@ -147,7 +146,7 @@ func (in *Installation) overlay() types.Kustomization {
 	}
 	patch := func(kind string, operations ...operation) {
 		k.Patches = append(k.Patches, types.Patch{
-			Target: &types.Selector{ResId: resid.ResId{Gvk: resid.Gvk{Kind: kind}}},
+			Target: &types.Selector{Kind: kind},
 			Patch:  string(encode(operations)),
 		})
 	}

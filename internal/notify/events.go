@@ -105,7 +105,7 @@ func (e *Events) build(ctx context.Context, event Event) *corev1.Event {
 		kind = corev1.EventTypeWarning
 	}
 	return &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{GenerateName: "kedge-", Namespace: event.Object.Namespace},
+		GenerateName: "kedge-", Namespace: event.Object.Namespace,
 		InvolvedObject: event.Object, Reason: event.Reason, Message: layout.Line(event.Message, 1000), Type: kind,
 		Source: corev1.EventSource{Component: "kedge"}, FirstTimestamp: event.time, LastTimestamp: event.time, Count: 1,
 	}

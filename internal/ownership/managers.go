@@ -186,8 +186,8 @@ func (all *managers) with(name string, operation metav1.ManagedFieldsOperationTy
 		}
 	}
 	m := &manager{
-		ManagedFieldsEntry: metav1.ManagedFieldsEntry{Manager: name, Operation: operation, APIVersion: apiVersion, FieldsType: "FieldsV1", Time: new(metav1.Now())},
-		role:               roleOf(name, operation), fields: fieldpath.NewSet(),
+		Manager: name, Operation: operation, APIVersion: apiVersion, FieldsType: "FieldsV1", Time: new(metav1.Now()),
+		role: roleOf(name, operation), fields: fieldpath.NewSet(),
 	}
 	*all = append(*all, m)
 	return m

@@ -136,7 +136,7 @@ func (p Patch) strategicMerge(patch *resource.Resource, namespace string) edit {
 
 // selects takes an object without a namespace to be in the release's.
 func (s *Selector) selects(namespace string) func(manifest.Object) (bool, error) {
-	id := resid.ResId{Gvk: resid.Gvk{Group: s.Group, Version: s.Version, Kind: s.Kind}, Name: s.Name, Namespace: s.Namespace}
+	id := resid.ResId{Group: s.Group, Version: s.Version, Kind: s.Kind, Name: s.Name, Namespace: s.Namespace}
 	pattern, err := types.NewSelectorRegex(&types.Selector{ResId: id})
 	return func(o manifest.Object) (bool, error) {
 		if err != nil || !pattern.MatchGvk(resid.Gvk{Group: o.ID.Group, Version: o.Version, Kind: o.ID.Kind}) ||

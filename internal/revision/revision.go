@@ -78,7 +78,7 @@ func (r Revision) SecretID() manifest.ID {
 func FromSecret(secret *unstructured.Unstructured) Revision {
 	labels := secret.GetLabels()
 	r := Revision{
-		Key:    Key{Namespace: secret.GetNamespace(), Name: labels["name"]},
+		Namespace: secret.GetNamespace(), Name: labels["name"],
 		Status: Status(labels["status"]), Owner: labels[OwnerLabel], Disowned: labels[DisownedLabel] != "",
 		Created: secret.GetCreationTimestamp().Time, UID: secret.GetUID(), Version: cluster.VersionOf(secret),
 		Record: recordFromAnnotations(secret.GetAnnotations()),

@@ -16,18 +16,14 @@ import (
 )
 
 var sample = Revision{
-	Key: Key{Namespace: "shop", Name: "web"}, Number: 3, Status: Failed, Owner: "prod",
-	Record: Record{
-		Format: 1, Environment: "prod", Folder: "web", Commit: "9fceb02", InputDigest: "sha256:11", ChartName: "web", ChartVersion: "1.0.0", ChartDigest: "sha256:22",
-		Settings: Settings{
-			Timeout: time.Minute, Wait: true, Hooks: true, Adopt: true, History: 10, OnFailure: environment.Restore, DependsOn: []Key{{"shop", "db"}},
-			Drift: environment.Drift{Mode: environment.DriftReport, Ignore: []environment.Ignore{{Kind: "Deployment", Paths: []string{"/spec/replicas"}}}},
-		},
-		Progress: Progress{
-			Operation: Rollback, HooksDone: 2, Applied: true, Stage: "readiness", Cause: "not ready", Hint: "wait", Retry: RetryWhenReady,
-			Restores: 1, Rejected: &Rejection{Commit: "1a2b3c4", InputDigest: "sha256:33", Stage: "hook", Cause: "it failed"},
-		},
+	Namespace: "shop", Name: "web", Number: 3, Status: Failed, Owner: "prod",
+	Format: 1, Environment: "prod", Folder: "web", Commit: "9fceb02", InputDigest: "sha256:11", ChartName: "web", ChartVersion: "1.0.0", ChartDigest: "sha256:22",
+	Settings: Settings{
+		Timeout: time.Minute, Wait: true, Hooks: true, Adopt: true, History: 10, OnFailure: environment.Restore, DependsOn: []Key{{"shop", "db"}},
+		Drift: environment.Drift{Mode: environment.DriftReport, Ignore: []environment.Ignore{{Kind: "Deployment", Paths: []string{"/spec/replicas"}}}},
 	},
+	Operation: Rollback, HooksDone: 2, Applied: true, Stage: "readiness", Cause: "not ready", Hint: "wait", Retry: RetryWhenReady,
+	Restores: 1, Rejected: &Rejection{Commit: "1a2b3c4", InputDigest: "sha256:33", Stage: "hook", Cause: "it failed"},
 }
 
 var sampleLedger = Ledger{

@@ -131,7 +131,7 @@ func TestAzure(t *testing.T) {
 		keyring.remote.prepareAzure = func(key *azkv.MasterKey) {
 			azkv.NewTokenCredential(azureToken("operator")).ApplyToMasterKey(key)
 			azkv.NewClientOptions(&azkeys.ClientOptions{
-				ClientOptions: azcore.ClientOptions{Transport: azure.Client()}, DisableChallengeResourceVerification: true,
+				Transport: azure.Client(), DisableChallengeResourceVerification: true,
 			}).ApplyToMasterKey(key)
 		}
 		return keyring.Decrypt(t.Context(), "s.yaml", []byte(file))

@@ -128,7 +128,7 @@ func (e *election) take(ctx context.Context, current *coordinationv1.Lease) (*co
 	e.me.enter()
 	now := metav1.NowMicro()
 	next := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: e.store.leaseName(), Annotations: map[string]string{roleAnnotation: string(e.Role)}},
+		Name: e.store.leaseName(), Annotations: map[string]string{roleAnnotation: string(e.Role)},
 		Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: &e.me.identity, LeaseDurationSeconds: new(int32(e.Duration / time.Second)), AcquireTime: &now, RenewTime: &now,
 		},

@@ -69,7 +69,7 @@ type StatusRecord struct {
 func (s *Store) Status(ctx context.Context) (*StatusRecord, error) {
 	records, err := s.statuses(ctx, kindStatus+","+kindReleases)
 	if err != nil || len(records) == 0 {
-		return &StatusRecord{Summary: Summary{ID: s.id}}, err
+		return &StatusRecord{ID: s.id}, err
 	}
 	return records[0], nil
 }
@@ -102,7 +102,7 @@ func (s *Store) statuses(ctx context.Context, kinds string) ([]*StatusRecord, er
 	for _, cm := range list.Items {
 		id := cm.Labels[idLabel]
 		if records[id] == nil {
-			records[id] = &StatusRecord{Summary: Summary{ID: id}}
+			records[id] = &StatusRecord{ID: id}
 		}
 		s.stored.Store(cm.Name, cm.Data[recordKey])
 		if cm.Labels[kindLabel] == kindStatus {

@@ -86,8 +86,8 @@ func (s *Store) selector(kinds string) string {
 
 func (s *Store) encode(kind, part string, record any) *corev1.ConfigMap {
 	return &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: s.name(part), Labels: map[string]string{kindLabel: kind, idLabel: s.id}},
-		Data:       map[string]string{formatKey: format, recordKey: marshal(record)},
+		Name: s.name(part), Labels: map[string]string{kindLabel: kind, idLabel: s.id},
+		Data: map[string]string{formatKey: format, recordKey: marshal(record)},
 	}
 }
 
@@ -167,7 +167,7 @@ func inNamespace[T any](ctx context.Context, s *Store, create func() (T, error))
 	if !apierrors.IsNotFound(err) {
 		return created, err
 	}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}
+	namespace := &corev1.Namespace{Name: s.namespace}
 	if _, err := s.core.Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
 		return created, fmt.Errorf("creating the state namespace: %w", err)
 	}

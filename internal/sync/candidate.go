@@ -111,7 +111,7 @@ func (u *unit) propose(ctx context.Context, s *situation, resolved *inputs.Input
 	}
 	c.catalog, c.content = catalog, &revision.Content{
 		Manifest: result.Manifest, Values: resolved.Values, Defaults: result.Defaults, Hooks: result.Hooks, Notes: result.Notes,
-		Metadata: result.Metadata, Ledger: revision.Ledger{SecretPaths: resolved.SecretPaths, SecretTexts: resolved.SecretTexts},
+		Metadata: result.Metadata, SecretPaths: resolved.SecretPaths, SecretTexts: resolved.SecretTexts,
 	}
 	if c.objects, err = apply.Place(result.Objects, catalog, u.owner); err != nil {
 		return nil, err
@@ -129,10 +129,8 @@ func (u *unit) propose(ctx context.Context, s *situation, resolved *inputs.Input
 func (u *unit) next(s *situation, operation revision.Operation) revision.Revision {
 	return revision.Revision{
 		Key: u.key, Number: s.history.Latest().Number + 1, Status: revision.Status("pending-" + operation), Created: time.Now(),
-		Record: revision.Record{
-			Format: revision.Format, Environment: u.engine.Environment, Folder: u.folder(),
-			Settings: s.settings, Progress: revision.Progress{Operation: operation},
-		},
+		Format: revision.Format, Environment: u.engine.Environment, Folder: u.folder(),
+		Settings: s.settings, Operation: operation,
 	}
 }
 

@@ -62,7 +62,7 @@ func (e *explanation) explain(path []string, claims, replaced []claim) {
 		e.descend(path, claims, replaced)
 		return
 	}
-	origin := Origin{Setting: Setting{Key: Key(path), Value: value}, Deleted: !present}
+	origin := Origin{Key: Key(path), Value: value, Deleted: !present}
 	if len(claims) > 0 {
 		winner, losers := claims[len(claims)-1], claims[:len(claims)-1]
 		switch {

@@ -59,7 +59,7 @@ func Start(ctx context.Context, config *rest.Config) (stop func(), err error) {
 
 func (n node) register(ctx context.Context, logs *net.TCPAddr) error {
 	_, nodeErr := n.client.CoreV1().Nodes().Create(ctx, &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: nodeName, Labels: map[string]string{corev1.LabelOSStable: "linux"}},
+		Name: nodeName, Labels: map[string]string{corev1.LabelOSStable: "linux"},
 		Status: corev1.NodeStatus{
 			Conditions:      []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 			Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: logs.IP.String()}},
@@ -67,7 +67,7 @@ func (n node) register(ctx context.Context, logs *net.TCPAddr) error {
 		},
 	}, metav1.CreateOptions{})
 	_, classErr := n.client.StorageV1().StorageClasses().Create(ctx, &storagev1.StorageClass{
-		ObjectMeta:           metav1.ObjectMeta{Name: "standard", Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}},
+		Name: "standard", Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"},
 		Provisioner:          "testbed.invalid/volume",
 		AllowVolumeExpansion: new(true),
 	}, metav1.CreateOptions{})

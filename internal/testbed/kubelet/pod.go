@@ -27,8 +27,8 @@ func (n node) runPod(ctx context.Context, pod *corev1.Pod) error {
 		return nil
 	case pod.Spec.NodeName == "":
 		return pods.Bind(ctx, &corev1.Binding{
-			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
-			Target:     corev1.ObjectReference{Kind: "Node", Name: nodeName},
+			Name: pod.Name, UID: pod.UID,
+			Target: corev1.ObjectReference{Kind: "Node", Name: nodeName},
 		}, metav1.CreateOptions{})
 	}
 	status := statusOf(pod)

@@ -38,7 +38,7 @@ type arena struct {
 func newArena(w *workshop) *arena {
 	s := w.Session
 	a := &arena{workshop: w, releases: numbered("app", w.options.releases), admin: kubernetes.NewForConfigOrDie(s.Cluster.Admin.Config), memory: &memoryGauge{}}
-	_, err := a.admin.CoreV1().Namespaces().Create(s.Context, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, metav1.CreateOptions{})
+	_, err := a.admin.CoreV1().Namespaces().Create(s.Context, &corev1.Namespace{Name: namespace}, metav1.CreateOptions{})
 	s.Check(err)
 	a.arrivals = watchArrivals(s, a.admin)
 	a.createChart()

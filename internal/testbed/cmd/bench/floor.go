@@ -50,7 +50,7 @@ func (f *floor) deploy(releases []string, tag string) {
 }
 
 func (f *floor) send(release, tag string) error {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: release + "." + tag}, Data: map[string][]byte{"release": f.record}}
+	secret := &corev1.Secret{Name: release + "." + tag, Data: map[string][]byte{"release": f.record}}
 	if _, err := f.client.CoreV1().Secrets(namespace).Create(f.Context, secret, metav1.CreateOptions{}); err != nil {
 		return err
 	}
