@@ -29,7 +29,7 @@ func (s *scenario) encryptedConfig(value string, recipients ...string) string {
 func TestBadInputFailsOnlyItsRelease(t *testing.T) {
 	s := newScenario(t)
 	recipient := s.withAgeKey()
-	stranger, err := age.GenerateX25519Identity()
+	stranger, err := age.GenerateHybridIdentity()
 	s.check(err)
 	sops := s.encryptedConfig("hunter2", recipient)
 	_, ciphertext, _ := strings.Cut(strings.Split(sops, "\n")[1], ": ")
@@ -108,7 +108,7 @@ func TestUpdatingKeysWritesNothingAndAMissingKeyChangesNothing(t *testing.T) {
 	const path = "environments/prod/web/secrets.yaml"
 	s := newScenario(t)
 	recipient := s.withAgeKey()
-	colleague, err := age.GenerateX25519Identity()
+	colleague, err := age.GenerateHybridIdentity()
 	s.check(err)
 	updateKeys := func(recipients ...string) {
 		s.write(files{".sops.yaml": fmt.Sprintf("creation_rules: [{age: %q}]\n", strings.Join(recipients, ","))})

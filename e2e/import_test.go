@@ -27,7 +27,7 @@ func (s *scenario) sopsDecrypt(file string) string {
 
 // withAgeKey gives kedge a new key, and returns its recipient.
 func (s *scenario) withAgeKey() string {
-	identity, err := age.GenerateX25519Identity()
+	identity, err := age.GenerateHybridIdentity()
 	s.check(err)
 	s.env = append(s.env, "SOPS_AGE_KEY="+identity.String())
 	return identity.Recipient().String()

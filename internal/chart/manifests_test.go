@@ -66,7 +66,7 @@ func TestKustomizationsStayInTheRepository(t *testing.T) {
 }
 
 func TestEncryptedManifests(t *testing.T) {
-	key, other := must(age.GenerateX25519Identity()), must(age.GenerateX25519Identity())
+	key, other := must(age.GenerateHybridIdentity()), must(age.GenerateHybridIdentity())
 	keyring := must(secrets.NewKeyring(secrets.Options{AgeKeys: key.String()}))
 	repo := gittest.New(t)
 	sops := func(args ...string) {

@@ -45,7 +45,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-var key = must(age.GenerateX25519Identity())
+var key = must(age.GenerateHybridIdentity())
 
 func encrypt(t *testing.T, text string, args ...string) string {
 	name := filepath.Join(t.TempDir(), "secrets.yaml")

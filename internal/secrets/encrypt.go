@@ -26,6 +26,7 @@ func Encrypt(values map[string]any, recipients []string) ([]byte, error) {
 	var group sops.KeyGroup
 	for _, recipient := range recipients {
 		// For any other kind, sops would start a plugin.
+		//nolint:staticcheck // its successor refuses X25519, the kind of key that most users have
 		if _, err := age.ParseRecipients(strings.NewReader(recipient)); err != nil && !strings.HasPrefix(recipient, "ssh-") {
 			return nil, fmt.Errorf("recipient %d is no public key of age or SSH", len(group)+1)
 		}

@@ -71,7 +71,10 @@ func (k *Keyring) Recipients() []string {
 	private, _ := k.local.current()
 	var recipients []string
 	for _, identity := range private.age {
-		if key, ok := identity.(*age.X25519Identity); ok {
+		switch key := identity.(type) {
+		case *age.X25519Identity:
+			recipients = append(recipients, key.Recipient().String())
+		case *age.HybridIdentity:
 			recipients = append(recipients, key.Recipient().String())
 		}
 	}

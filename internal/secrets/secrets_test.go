@@ -57,7 +57,7 @@ func must[T any](value T, err error) T {
 }
 
 func newAgeKey() (private, public string) {
-	identity := must(age.GenerateX25519Identity())
+	identity := must(age.GenerateX25519Identity()) //nolint:staticcheck // X25519 is the kind of key that most users have
 	return identity.String(), identity.Recipient().String()
 }
 
@@ -151,6 +151,20 @@ func TestDecryptMeansWhatSopsDecrypts(t *testing.T) {
 				t.Errorf("wrong format:\n%s", plain)
 			}
 		})
+	}
+}
+
+func TestEachKindOfAgeKeyOpensWhatIsEncryptedForItsRecipient(t *testing.T) {
+	for _, key := range []string{testKey, must(age.GenerateHybridIdentity()).String()} {
+		options := Options{AgeKeys: key}
+		recipients := must(NewKeyring(options)).Recipients()
+		if len(recipients) != 1 {
+			t.Fatalf("%.20s has %d recipients, want 1", key, len(recipients))
+		}
+		file := must(Encrypt(map[string]any{"password": "hunter2"}, recipients))
+		if _, err := decrypt(t, options, "s.yaml", string(file)); err != nil {
+			t.Errorf("%.20s: %v", key, err)
+		}
 	}
 }
 

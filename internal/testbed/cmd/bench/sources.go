@@ -109,7 +109,7 @@ func (w *workshop) publish(oci string) {
 }
 
 func (w *workshop) writeSecrets(releases []string) (key string) {
-	identity, err := age.GenerateX25519Identity()
+	identity, err := age.GenerateX25519Identity() //nolint:staticcheck // X25519 is the kind of key that most users have
 	w.Check(err)
 	for _, release := range releases {
 		plain := map[string]any{"podAnnotations": map[string]any{"password": "password-of-" + release, "token": "token-of-" + release}}
