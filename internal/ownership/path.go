@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/structured-merge-diff/v7/fieldpath"
-	"sigs.k8s.io/structured-merge-diff/v7/value"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
 // Path names a field as managedFields does: list items by their keys, not their positions.
