@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -69,6 +70,20 @@ func TestRunawayChartsEndOnlyTheirWorker(t *testing.T) {
 			_, err = pool.Render(t.Context(), templateRequest(t, configMap("a", "")))
 			equal(t, err, nil)
 		})
+	}
+}
+
+func TestAHugeAllocationIsCutShort(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells a worker's size")
+	}
+	pool := newPool(t, Options{Memory: 128 << 20})
+	pool.Warm()
+	worker := pool.idle[0].cmd
+	_, err := pool.Render(t.Context(), templateRequest(t, `{{ repeat 2000000000 "x" }}`))
+	failsWith(t, err, "more than the limit of 128 MiB")
+	if peak := worker.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10; peak > 1000 {
+		t.Errorf("the worker grew to %d MiB", peak)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
@@ -19,7 +20,10 @@ const waitTime = 2 * time.Minute
 // ErrTooSlow marks a render that ran out of processor time, which is costly to find out again.
 var ErrTooSlow = errors.New("rendering takes more than the limit")
 
-var errWorkerLost = errors.New("the render worker ended unexpectedly")
+var (
+	errWorkerLost = errors.New("the render worker ended unexpectedly")
+	errTooLarge   = errors.New("rendering needs more than the limit")
+)
 
 type responder func(context.Context, question) answer
 
@@ -70,6 +74,9 @@ func ownProgram() (string, error) {
 func (p *process) do(ctx context.Context, j job, respond responder) (*reply, error) {
 	bounded, cancel := context.WithTimeout(ctx, p.options.CPUTime+waitTime)
 	defer cancel()
+	bounded, abort := context.WithCancelCause(bounded)
+	defer abort(nil)
+	go p.watchMemory(bounded, abort)
 	spare := context.AfterFunc(bounded, func() { _ = p.cmd.Process.Kill() })
 	done, err := p.converse(bounded, j, respond)
 	if spare() && err == nil {
@@ -79,10 +86,30 @@ func (p *process) do(ctx context.Context, j job, respond responder) (*reply, err
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case errors.Is(context.Cause(bounded), errTooLarge):
+		return nil, p.outOfMemory()
 	case bounded.Err() != nil:
 		return nil, failure.New(failure.Template, "rendering did not finish within %s", p.options.CPUTime+waitTime).Retry()
 	}
 	return nil, p.causeOfDeath()
+}
+
+// watchMemory aborts a job that passes the limit. The worker's own watchdog stands still
+// while a garbage collection waits for one huge copy to end. Only Linux tells the size.
+func (p *process) watchMemory(job context.Context, abort context.CancelCauseFunc) {
+	for ticks := time.Tick(checkEvery); ; {
+		select {
+		case <-job.Done():
+			return
+		case <-ticks:
+		}
+		var size, resident, shared int64
+		pages, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", p.cmd.Process.Pid))
+		_, _ = fmt.Sscan(string(pages), &size, &resident, &shared)
+		if (resident-shared)*int64(os.Getpagesize()) > p.options.Memory {
+			abort(errTooLarge)
+		}
+	}
 }
 
 func (p *process) converse(ctx context.Context, j job, respond responder) (*reply, error) {
@@ -112,13 +139,17 @@ func (p *process) causeOfDeath() error {
 		return failure.New(failure.Template, "rendering recurses without end").
 			WithHint("look for a value that reaches itself through tpl, or a dict that contains itself")
 	case code == exitMemory || said("out of memory") || said("cannot allocate memory"):
-		return failure.New(failure.Template, "rendering needs more than the limit of %d MiB of memory", p.options.Memory>>20).
-			WithHint("look for endless recursion through tpl, or a huge range or repeat; --render-memory raises the limit")
+		return p.outOfMemory()
 	case code == exitCPUTime:
 		return failure.New(failure.Template, "%w of %s of processor time", ErrTooSlow, p.options.CPUTime).
 			WithHint("look for a loop or recursion without end; --render-time raises the limit")
 	}
 	return failure.New(failure.Template, "%w (%s)", errWorkerLost, p.cmd.ProcessState).Retry()
+}
+
+func (p *process) outOfMemory() error {
+	return failure.New(failure.Template, "%w of %d MiB of memory", errTooLarge, p.options.Memory>>20).
+		WithHint("look for endless recursion through tpl, or a huge range or repeat; --render-memory raises the limit")
 }
 
 // firstBytes keeps the start of what is written to it.

@@ -34,7 +34,7 @@ func newWatchdog(cpuTime time.Duration, memory int64) watchdog {
 	return watchdog{cpuTime: cpuTime, memory: uint64(memory), parent: os.Getppid()}
 }
 
-// watch guards one job, until stop is called.
+// watch guards one job, until stop is called. That checks once more, so that the next job is never blamed for this one.
 func (w watchdog) watch() (stop func()) {
 	deadline := usedCPUTime() + w.cpuTime
 	done := make(chan struct{})
@@ -50,7 +50,10 @@ func (w watchdog) watch() (stop func()) {
 			}
 		}
 	}()
-	return func() { close(done) }
+	return func() {
+		done <- struct{}{}
+		w.check(deadline)
+	}
 }
 
 func (w watchdog) check(deadline time.Duration) {
