@@ -129,7 +129,7 @@ func killRepeatedly(l *life, dice *dice, enough int) {
 	}
 	l.Logf("%d kills in all", total)
 	l.awaitRecorded("bystander", "deployed")
-	l.awaitLog(a, "starting") // after a late kill, it may not handle signals yet
+	l.awaitLog(a, "guarding") // after a late kill, it has yet to handle signals and take over the lease
 	l.equal("the exit code", a.stop(), 0)
 	left, err := os.ReadDir(a.user.Home)
 	l.check(err)
