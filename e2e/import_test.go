@@ -27,7 +27,7 @@ func (s *scenario) sopsDecrypt(file string) string {
 
 // withAgeKey gives kedge a new key, and returns its recipient.
 func (s *scenario) withAgeKey() string {
-	identity, err := age.GenerateHybridIdentity()
+	identity, err := age.GenerateX25519Identity() //nolint:staticcheck // X25519 is the kind of key that most users have
 	s.check(err)
 	s.env = append(s.env, "SOPS_AGE_KEY="+identity.String())
 	return identity.Recipient().String()
